@@ -18,6 +18,13 @@ KINDS = {
     "collins96": "fastparse.constituency.collins96.Collins96Parser",
     "collins": "fastparse.constituency.collins.CollinsParser",
     "charniak": "fastparse.constituency.charniak.CharniakParser",
+    "spatter": "fastparse.constituency.history.spatter.SpatterParser",
+    "maxent": "fastparse.constituency.history.maxent.MaxentParser",
+    "lr": "fastparse.constituency.lr.parser.LRParser",
+    "shift-reduce": "fastparse.constituency.history.shift_reduce.ShiftReduceParser",
+    "crf": "fastparse.constituency.crf.parser.CRFParser",
+    "spine": "fastparse.constituency.spine.parser.SpineParser",
+    "reranker": "fastparse.constituency.reranking.parser.RerankingParser",
 }
 DEFAULT_MODEL = "en"
 _FOLDER = Path(__file__).parent / "models"

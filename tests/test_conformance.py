@@ -37,7 +37,7 @@ def texts(toy_files):
 
 
 def test_every_kind_is_covered():
-    kinds = {kind for kind in registry.KINDS if registry.parser_class(kind).format == "conllu"}
+    kinds = {kind for kind, path in registry.KINDS.items() if ".dependency." in path}
     assert {kind for kind, _ in VARIANTS} == kinds
 
 

@@ -30,6 +30,7 @@ _GROUP_WORDS = 1 << 15
 @dataclass(frozen=True)
 class ConstituencySettings(Settings):
     head_rules: str = setting(ENGLISH, "the built-in rules, or a file of others")
+    max_length: int = setting(200, "words; longer sentences get a flat tree", range(1, 401))
 
 
 class _Model(Protocol):
@@ -44,6 +45,24 @@ class ConstituencyParser(Parser[M]):
     """A parser whose trees are brackets. Head rules give dependencies from them."""
 
     format = "ptb"
+    search_settings: tuple[str, ...] = ("max_length",)  # that need no retraining
+
+    @property
+    def settings(self) -> Any:
+        try:
+            return self.Settings.parse(dict(self.info["settings"]))
+        except (ValueError, LookupError, TypeError):
+            raise ModelError("the model is corrupt: its settings are wrong") from None
+
+    def with_search(self, **settings: Any) -> Self:
+        """The same model under other values of its `search_settings`."""
+        for name in sorted(set(settings) & {f.name for f in fields(self.Settings)}):
+            if name not in self.search_settings:
+                raise FastparseError(f"{name} is fixed by training")
+        chosen = asdict(self.Settings.parse(asdict(self.settings) | settings))
+        other = self.with_options(**asdict(self.request))
+        other.info, other.origin, other.checksum = self.info | {"settings": chosen}, None, None
+        return other
 
     @classmethod
     def read_treebank(
@@ -94,7 +113,6 @@ class GenerativeSettings(ConstituencySettings):
         "those and the ones that the word had in training, or all",
         ("tagger", "lexicon", "all"),
     )
-    max_length: int = setting(200, "words; longer sentences get a flat tree", range(1, 401))
 
 
 class Sentences(NamedTuple):
@@ -137,24 +155,7 @@ class GenerativeParser(ConstituencyParser[G]):
     """A parser that counts a treebank, and takes from the tagger only the tags worth trying."""
 
     jackknifed = False
-    search_settings: tuple[str, ...] = ("tags", "max_length")  # that need no retraining
-
-    @property
-    def settings(self) -> Any:
-        try:
-            return self.Settings.parse(dict(self.info["settings"]))
-        except (ValueError, LookupError, TypeError):
-            raise ModelError("the model is corrupt: its settings are wrong") from None
-
-    def with_search(self, **settings: Any) -> Self:
-        """The same model under other values of its `search_settings`."""
-        for name in sorted(set(settings) & {f.name for f in fields(self.Settings)}):
-            if name not in self.search_settings:
-                raise FastparseError(f"{name} is fixed by training")
-        chosen = asdict(self.Settings.parse(asdict(self.settings) | settings))
-        other = self.with_options(**asdict(self.request))
-        other.info, other.origin, other.checksum = self.info | {"settings": chosen}, None, None
-        return other
+    search_settings: tuple[str, ...] = ("tags", "max_length")
 
     @abstractmethod
     def _derive(self, sentences: Sentences, k: int, again: bool) -> Parses:
