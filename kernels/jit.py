@@ -1,19 +1,13 @@
-"""The decorators of all compiled code, and the on-disk cache behind them."""
+"""The decorators of all compiled code."""
 
-import hashlib
 import logging
-import os
-import re
-import sys
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
-from threading import Lock
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 from numba.core import event
+
+from fastparse.kernels import cache  # in this form, an edit there leaves compiled code valid
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -27,41 +21,17 @@ OPTIONS: dict[str, Any] = {
 }
 INNER_OPTIONS: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
 
-_IMPORT = re.compile(rb"^from fastparse\.kernels\.([\w.]+) import", re.MULTILINE)
-_CONFIGURING = Lock()
 _njit: Any = numba.njit
 _types: Any = numba.types
-
-
-def cache_folder() -> Path:
-    """Where compiled kernels are kept."""
-    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(os.environ.get("FASTPARSE_CACHE") or Path(base, "fastparse"))
-
-
-@cache
-def _stamp(module: str) -> str:
-    """A digest of a module and the kernel modules it imports: Numba checks only the first."""
-    source = Path(str(sys.modules[module].__file__)).read_bytes()
-    imported = [_stamp(f"fastparse.kernels.{name.decode()}") for name in _IMPORT.findall(source)]
-    salt = "".join([*imported, os.environ.get("NUMBA_BOUNDSCHECK", "")])
-    return hashlib.sha256(source + salt.encode()).hexdigest()[:16]
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """An entry point called from Python: cached and GIL-free.
 
-    Call it with one signature only. The cache has no lock, and two processes that compile
-    different signatures can claim the same file.
+    Call it with one signature only, since each is compiled anew.
     """
     compiled = _njit(nogil=True, **OPTIONS)(function)
-    config = vars(numba.config)
-    with _CONFIGURING:  # Numba reads the folder from a global
-        previous = config["CACHE_DIR"]
-        config["CACHE_DIR"] = str(cache_folder() / _stamp(function.__module__))
-        with suppress(RuntimeError):  # nowhere writable: compile in memory
-            compiled.enable_caching()
-        config["CACHE_DIR"] = previous
+    compiled._cache = cache.KernelCache(function)
     return cast(Callable[P, R], compiled)
 
 

@@ -4,6 +4,8 @@ Those modules import Numba only inside `run`, so that `--help` is immediate.
 """
 
 import argparse
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -39,6 +41,9 @@ def _arguments() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None and threading.current_thread() is threading.main_thread():
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads would spin
+        # Importing and compiling make many objects and little garbage, and none matters at exit.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         for name in ("SIGINT", "SIGTERM", "SIGHUP"):
             if (number := getattr(signal, name, None)) and signal.getsignal(
                 number

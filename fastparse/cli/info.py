@@ -22,7 +22,7 @@ def _model(name: str) -> dict[str, Any]:
 def _installation() -> dict[str, Any]:
     import numba
 
-    from fastparse.kernels.jit import cache_folder
+    from fastparse.kernels.cache import cache_folder
     from fastparse.parallel import usable_cores
 
     return {

@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from fastparse.formats import chunks, conllu, ptb, streams
-    from fastparse.kernels.jit import cache_folder
+    from fastparse.kernels.cache import cache_folder
 
     for name in args.model or registry.bundled_models():
         parser = fastparse.load(name)

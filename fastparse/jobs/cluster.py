@@ -13,7 +13,7 @@ from fastparse.errors import FastparseError, needs_extra
 from fastparse.formats.streams import Progress, Tally
 from fastparse.jobs.inputs import MANIFEST
 from fastparse.jobs.task import Task, run
-from fastparse.kernels.jit import cache_folder
+from fastparse.kernels.cache import cache_folder
 from fastparse.parallel import usable_cores
 
 if TYPE_CHECKING:
