@@ -17,7 +17,7 @@ from types import FrameType
 import fastparse
 from fastparse import files
 
-COMMANDS = ("parse", "batch", "show", "train", "eval", "cluster", "info", "warmup")
+COMMANDS = ("parse", "batch", "show", "train", "eval", "cluster", "info", "bench", "warmup")
 
 
 def _stop(number: int, frame: FrameType | None) -> None:

@@ -116,6 +116,19 @@ def convert(
     progress: Progress = bool,
 ) -> Tally:
     """Parse and write. A bad record is an error if `strict`, and otherwise keeps its row."""
+    stream = (chunk for s in sources for chunk in read(s, options, parser.tokenize, strict))
+    return convert_chunks(parser, stream, out, options, threads, strict, progress)
+
+
+def convert_chunks(
+    parser: "Parser[Any]",
+    stream: Iterator[Chunk],
+    out: IO[bytes],
+    options: Options,
+    threads: int,
+    strict: bool,
+    progress: Progress = bool,
+) -> Tally:
 
     def work(chunk: Chunk, number: Numberer) -> tuple[Batch, Any]:
         parse = partial(parser.parse_chunk, number=number, keep_tags=options.keep_tags)
@@ -126,9 +139,6 @@ def convert(
         return batch, writer.encode(batch, _rows(batch))
 
     tally, finish = Tally(), None
-    stream: Iterator[Chunk] = (
-        c for s in sources for c in read(s, options, parser.tokenize, strict)
-    )
     with ExitStack() as stack:
         writer: _Writer = _ConlluWriter(out, options.ranges)
         if options.output == "ptb":

@@ -1,0 +1,59 @@
+"""Finding every kernel, and timing its calls from Python."""
+
+import importlib
+import pkgutil
+import re
+import time
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+from numba.core.registry import CPUDispatcher
+
+import fastparse.kernels
+from fastparse.kernels.cache import KernelCache
+
+
+def name_of(kernel):
+    """As `module.function`, for all the variants that `specialise` makes of a function."""
+    code = kernel.py_func.__code__
+    return f"{Path(code.co_filename).stem}.{code.co_name}"
+
+
+def all_kernels():
+    """Those under `@kernel`, and the generic functions that are given to `specialise`."""
+    sources = "".join(p.read_text("utf-8") for p in Path(fastparse.__file__).parent.rglob("*.py"))
+    generic, found = set(re.findall(r"\bspecialise\(\s*(?:\w+\.)?(\w+)", sources)), set()
+    for entry in pkgutil.walk_packages(fastparse.kernels.__path__, "fastparse.kernels."):
+        for name, value in vars(importlib.import_module(entry.name)).items():
+            if isinstance(value, CPUDispatcher) and isinstance(value._cache, KernelCache):
+                found.add(name_of(value))
+            elif name in generic and getattr(value, "__module__", None) == entry.name:
+                found.add(f"{entry.name.rpartition('.')[2]}.{name}")
+    return found
+
+
+@contextmanager
+def kernel_times(observe=None):
+    """A Counter of each kernel's processor seconds, without the calls that loaded or compiled it.
+
+    `observe` gets the name, arguments, result and seconds of each call that is counted.
+    """
+    times, call = Counter(), CPUDispatcher.__call__
+
+    def timed(kernel, *arguments, **keywords):
+        known, start = len(kernel.overloads), time.thread_time()
+        result = call(kernel, *arguments, **keywords)
+        seconds = time.thread_time() - start
+        if isinstance(kernel._cache, KernelCache):  # not a peer's
+            ready, name = len(kernel.overloads) == known, name_of(kernel)
+            times[name] += seconds * ready
+            if observe and ready:
+                observe(name, arguments, result, seconds)
+        return result
+
+    CPUDispatcher.__call__ = timed
+    try:
+        yield times
+    finally:
+        del CPUDispatcher.__call__
