@@ -8,10 +8,12 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
-def test_python_examples(page, capsys):
-    exec("\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)), {})
-    assert "nsubj" in capsys.readouterr().out
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/history.md"])
+def test_python_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+    assert examples
+    exec("\n".join(examples), {})
 
 
 def test_links_lead_somewhere():

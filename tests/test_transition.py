@@ -14,10 +14,11 @@ import fastparse
 from fastparse.dependency import transition_training as training
 from fastparse.dependency.transition import beam_arena
 from fastparse.kernels import transition as t
-from fastparse.kernels.beam import parse_beam, train_beam
+from fastparse.kernels.beam import Arcs, parse_beam, train_beam
 from fastparse.kernels.features import MAX_TEMPLATES
 from fastparse.kernels.network import FLOAT_UNIT, Network
 from fastparse.kernels.projective import lift_arcs, lower_arcs
+from fastparse.kernels.search import Lesson
 from fastparse.learning.calibration import calibration_error
 from fastparse.learning.templates import parse_templates
 from fastparse.learning.trainer import Hyperparameters, Trainer
@@ -111,23 +112,11 @@ class Toy:
 
     def train(self, learner, gold):
         network = Network(learner.templates, learner.rows, learner.outputs, FLOAT_UNIT)
-        paths = (
-            np.empty(len(self.arena.states), np.int32),
-            np.empty(len(self.arena.states), np.float32),
-        )
+        rows = len(self.arena.states)
+        paths = np.empty(rows, np.int64), np.empty(rows, np.float32)
+        lesson = Lesson(learner, network, self.learner.templates, 0.0, 0.0, *paths)
         tree = ints(gold), ints([3 + (0 < head < word) for word, head in enumerate(gold, 1)])
-        train_beam(
-            learner,
-            network,
-            self.learner,
-            self.system,
-            self.words,
-            tree,
-            64,
-            0.0,
-            self.arena,
-            *paths,
-        )
+        train_beam(lesson, self.system, self.words, tree, 64, self.arena)
 
 
 def test_derivations_give_the_projective_trees():
@@ -161,16 +150,8 @@ def test_wide_beam_finds_the_best_derivation(toy_parser):
         machine.learner = machine.learner._replace(templates=network.templates)  # reordered
         scores = machine.scores(network.rows.astype(int), network.outputs.astype(int))
         heads, labels = np.empty((2, 4), np.int32)
-        parse_beam(
-            network,
-            machine.system,
-            machine.words,
-            64,
-            machine.arena,
-            heads,
-            labels,
-            np.empty((0, 2, 2), int),
-        )
+        out = Arcs(heads, labels, np.empty((0, 2, 2), int))
+        parse_beam(network, machine.system, machine.words, ints([0]), 64, machine.arena, out)
         assert heads.tolist() == derivations(4)[max(scores, key=scores.get)]
 
 

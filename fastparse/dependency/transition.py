@@ -8,11 +8,12 @@ import numpy as np
 from fastparse.batch import Batch
 from fastparse.errors import FastparseError
 from fastparse.kernels import transition as moves
-from fastparse.kernels.arrays import FIELDS, LANES, Array, Ints, Records, Strings
-from fastparse.kernels.beam import LONGEST_SEARCH, MAX_BEAM, parse_beam
+from fastparse.kernels.arrays import LANES, Array, Ints, Records, Strings
+from fastparse.kernels.beam import Arcs, parse_beam
 from fastparse.kernels.greedy import parse_greedy
 from fastparse.kernels.network import MAX_WIDTH, STRIP, Network
 from fastparse.kernels.projective import lower_arcs
+from fastparse.kernels.search import GROUP_WORDS, LONGEST_SEARCH, MAX_BEAM, new_arena
 from fastparse.kernels.transition import OVERHEAD, RESERVED, Arena, System, Words
 from fastparse.learning.calibration import Calibrator, calibrate, verify_calibrator
 from fastparse.learning.classifier import verify_network, verify_sets
@@ -50,10 +51,6 @@ class TransitionModel(NamedTuple):
     calibrator: Calibrator
 
 
-def new_arena(rows: int) -> Arena:
-    return Arena(np.empty((rows, FIELDS), np.uint16), np.empty((rows, 8), np.uint32))
-
-
 def lane_arena(lengths: Array) -> tuple[Arena, Ints]:
     """Room for greedy search, and the first row of each lane, given its longest sentence."""
     bases = [RESERVED]
@@ -63,8 +60,9 @@ def lane_arena(lengths: Array) -> tuple[Arena, Ints]:
 
 
 def beam_arena(longest: int, beam: int) -> Arena:
-    searched = max(min(longest, LONGEST_SEARCH) * beam, longest)
-    return new_arena(RESERVED + OVERHEAD + longest + 2 * searched)
+    words = max(longest, GROUP_WORDS)
+    searched = max(min(words, LONGEST_SEARCH) * beam, words)
+    return new_arena(RESERVED + LANES * OVERHEAD + words + 2 * searched)
 
 
 def search(model: TransitionModel, words: Words, estimate: bool) -> tuple[Ints, Ints, Array | None]:
@@ -78,7 +76,8 @@ def search(model: TransitionModel, words: Words, estimate: bool) -> tuple[Ints, 
     if beam > 1:
         rivals = np.full((count * estimate, 2, 2), int(_NO_RIVAL / network.unit))
         rivals[:, :, 0] = -1
-        parse_beam(network, system, words, beam, beam_arena(longest, beam), heads, classes, rivals)
+        arena, out = beam_arena(longest, beam), Arcs(heads, classes, rivals)
+        parse_beam(network, system, words, order, beam, arena, out)
         if estimate:  # by how far the best other head trailed, less how far the chosen one did
             leads = rivals[:, 0, 0] == heads
             lead = np.where(leads | (heads == 0), 0, -rivals[:, 1, 1]) + np.where(

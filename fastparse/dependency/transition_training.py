@@ -18,7 +18,6 @@ from fastparse.kernels import transition as moves
 from fastparse.kernels.arrays import FIELDS, LANES, Array, Ints, Records
 from fastparse.kernels.beam import train_beam
 from fastparse.kernels.greedy import train_greedy
-from fastparse.kernels.network import FLOAT_UNIT, Network
 from fastparse.kernels.projective import lift_arcs
 from fastparse.kernels.transition import LEFT, MOVES, RIGHT, SIDE, System, Words
 from fastparse.learning.calibration import UNCALIBRATED, fit_calibrator
@@ -221,25 +220,11 @@ def _train_locally(trainer: Trainer, lessons: _Lessons, passes: float) -> None:
 
 
 def _train_globally(trainer: Trainer, lessons: _Lessons, passes: float, beam: int) -> None:
-    trainer.untie_classes()  # search reads each class's vector directly
-    whole = trainer.learner
-    share, margin = LARGE_BEAM_STEP if len(lessons.heads) >= LARGE else BEAM_STEP
-    learner = whole._replace(
-        templates=whole.templates.copy(),
-        noise=np.ones_like(whole.noise),
-        dropout=0.0,
-        rate=whole.rate * share,
-        output_rate=whole.output_rate * share,
-    )
-    weights: list[Array] = [learner.rows, learner.outputs]
-    network = Network(learner.templates, weights[0], weights[1], FLOAT_UNIT)
     arena = beam_arena(lessons.longest, beam + 1)
-    paths = np.empty(len(arena.states), np.int32), np.empty(len(arena.states), np.float32)
+    step = LARGE_BEAM_STEP if len(lessons.heads) >= LARGE else BEAM_STEP
+    lesson = trainer.path_lesson(*step, len(arena.states))
     for _, sample in lessons.samples(trainer, passes, "beam"):
-        words, gold = lessons.sample(sample, trainer)
-        train_beam(
-            learner, network, whole, lessons.system, words, gold, beam, margin, arena, *paths
-        )
+        train_beam(lesson, lessons.system, *lessons.sample(sample, trainer), beam, arena)
 
 
 def train_transitions(

@@ -9,7 +9,8 @@ from fastparse.errors import InputError
 from fastparse.kernels.arrays import Array
 from fastparse.kernels.backprop import Learner
 from fastparse.kernels.features import OFFSET
-from fastparse.kernels.network import Network
+from fastparse.kernels.network import FLOAT_UNIT, Network
+from fastparse.kernels.search import Lesson
 from fastparse.learning.quantisation import quantise
 from fastparse.learning.templates import FIRST_ROW, Feature, template_table
 from fastparse.modelfile import aligned_buffer
@@ -118,14 +119,26 @@ class Trainer:
         vectors: Array = (self.learner.outputs[parts] * (parts >= 0)[..., None]).sum(1)
         return vectors
 
-    def untie_classes(self) -> None:
-        """Give each class one vector of its own from here on, free to move again."""
+    def path_lesson(self, share: float, margin: float, rows: int) -> Lesson:
+        """Turn to global training, at a `share` of the rates, in an arena of so many rows."""
+        # Search reads each class's vector directly, so each gets its own, free to move again.
         squares = self.learner.output_squares[self.learner.parts[:, 0]]
-        self.learner = self.learner._replace(
+        whole = self.learner = self.learner._replace(
             outputs=self.class_vectors(),
             parts=np.arange(len(self.learner.parts), dtype=np.int32)[:, None].copy(),
             output_squares=np.minimum(squares, _FRESH_SQUARES),
         )
+        learner = whole._replace(
+            templates=whole.templates.copy(),
+            noise=np.ones_like(whole.noise),
+            dropout=0.0,
+            rate=whole.rate * share,
+            output_rate=whole.output_rate * share,
+        )
+        weights: list[Array] = [learner.rows, learner.outputs]
+        network = Network(learner.templates, weights[0], weights[1], FLOAT_UNIT)
+        paths = np.empty(rows, np.int64), np.empty(rows, np.float32)
+        return Lesson(learner, network, whole.templates, whole.dropout, margin, *paths)
 
     def network(self, derived: Mapping[str, tuple[str, Array]] = {}) -> Network:
         """The quantised network.

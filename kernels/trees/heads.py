@@ -1,6 +1,6 @@
 """Finding the head word of every phrase."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,17 @@ class HeadTable(NamedTuple):
 
 
 @inner
-def _add_child(table: HeadTable, top: Ints, parent: int, child: int, word: int) -> None:
+def open_phrase(top: Ints) -> None:
+    top[_RANK], top[_PREVIOUS], top[_BEFORE] = 1 << 30, -1, -1
+
+
+@inner
+def head_of(top: Ints) -> Any:
+    return top[_BEST]
+
+
+@inner
+def add_child(table: HeadTable, top: Ints, parent: int, child: int, word: int) -> None:
     """`_BEFORE` holds the head of the child before a conjunction that came last, else -1."""
     rank = table.ranks[parent, child]
     if rank < top[_RANK] + (rank & 1):
@@ -46,16 +56,15 @@ def find_heads(
         origin, phrase, depth = sentences[sentence], np.int64(offsets[sentence]), 0
         for place in range(sentences[sentence + 1] - origin):
             while phrase < offsets[sentence + 1] and spans[phrase, 0] == place:
-                stack[depth, _PHRASE], stack[depth, _RANK] = phrase, 1 << 30
-                stack[depth, _PREVIOUS] = stack[depth, _BEFORE] = -1
-                phrase, depth = phrase + 1, depth + 1
+                open_phrase(stack[depth])
+                stack[depth, _PHRASE], phrase, depth = phrase, phrase + 1, depth + 1
             child, word = int(tags[origin + place]), place
             while depth:
                 parent = stack[depth - 1, _PHRASE]
-                _add_child(table, stack[depth - 1], labels[parent], child, word)
+                add_child(table, stack[depth - 1], labels[parent], child, word)
                 if spans[parent, 1] > place + 1:
                     break
-                child, word, depth = labels[parent], stack[depth - 1, _BEST], depth - 1
+                child, word, depth = labels[parent], head_of(stack[depth - 1]), depth - 1
                 phrase_heads[parent] = word
         # A word depends on the head of the lowest phrase above it that it does not head.
         phrase = offsets[sentence]

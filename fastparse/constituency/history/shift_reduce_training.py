@@ -1,0 +1,143 @@
+"""The shift-reduce parser's features, and its training: first locally, then globally."""
+
+import re
+from collections.abc import Hashable
+from dataclasses import replace
+
+import numpy as np
+
+from fastparse.constituency.history.lessons import Lessons, learn_sets, replay
+from fastparse.constituency.history.nodes import Nodes
+from fastparse.constituency.history.shift_reduce import (
+    ShiftReduceModel,
+    ShiftReduceParser,
+    ShiftReduceSettings,
+    chain_keys,
+    chains_of,
+)
+from fastparse.kernels.arrays import Array
+from fastparse.kernels.history import stack
+from fastparse.kernels.history.calls import teach_decisions, teach_paths
+from fastparse.kernels.history.shift_reduce import ShiftReduce
+from fastparse.kernels.search import Beam, new_arena
+from fastparse.learning.templates import parse_templates
+from fastparse.learning.trainer import LARGE, Hyperparameters, Trainer, default_passes
+
+# The slots are described in kernels/history/stack.py. A mark says that a phrase is still open.
+TEMPLATES = """
+    s0.word, s1.word, b0.word, b1.frequent, b2.frequent, b3.common, s2.frequent, s3.common,
+    f0.frequent, l0.frequent, f1.frequent, l1.frequent, l2.common, k0.common,
+    o0.frequent, o1.frequent,
+    s0.tag, s1.tag, s2.tag, b0.tag, b1.tag, b2.tag, b3.tag,
+    f0.tag, l0.tag, f1.tag, l1.tag, l2.tag, k0.tag, o0.tag, o1.tag,
+    s0.label s0.mark, s1.label s1.mark, s2.label s2.mark, s3.label s3.mark, o0.label, o1.label,
+    s0.first_child, s0.last_child, s1.first_child, s1.last_child,
+    s0.rule /2048, s1.rule /2048, s2.rule /1024,
+    s0.width, s1.width, s2.width, s0.traits, s1.traits, s2.traits,
+    b0.next_landmark, b0.traits_ahead,
+    s0.shape, s1.shape, b0.shape, b1.shape, l0.shape, f0.shape,
+    b0.suffix3, l0.suffix3, l1.suffix3, b0.rival, b1.rival, b2.rival,
+    s1.label s0.label b0.tag, s2.label s1.label s0.label, s0.label b0.tag b1.tag,
+    s1.frequent s0.frequent /8192, s0.frequent b0.frequent /8192, s1.frequent o0.frequent
+"""
+CLUSTERED = "s1.cluster, s0.cluster, b0.cluster, b1.cluster, o0.cluster, l0.cluster"
+SETTINGS = Hyperparameters(
+    rate=0.15, output_rate=0.04, damping=15, word_dropout=3, hidden_dropout=0.1, warm_up=6
+)
+LARGE_SETTINGS = replace(SETTINGS, rate=0.1)
+PASSES, BUDGET = 10, 20e6
+PATH_PASSES, PATH_BUDGET = 6, 4e6
+# The share of the rate, and a margin in nats.
+PATH_STEP, LARGE_PATH_STEP = (0.4, 4.0), (1.0, 3.0)
+
+
+def _common_first(keys: Array) -> Array:
+    """The empty chain, and then the others by frequency."""
+    values, counts = np.unique(keys[keys > 0], return_counts=True)
+    return chains_of(np.append(0, values[np.argsort(-counts, kind="stable")]))
+
+
+def _system(lessons: Lessons, nodes: Nodes) -> ShiftReduce:
+    """The actions, and where each is worth trying. Sets `lessons.gold`."""
+    keys, contexts = chain_keys(nodes), 2 * lessons.size + 2
+    branching = nodes.parent[~nodes.opens]
+    shifted, reduced = _common_first(keys[nodes.is_word]), _common_first(keys[branching])
+    shapes, first = ((2, lessons.tags), (2, contexts, contexts)), np.array([1, 0], np.uint16)
+    blank = [part for shape in shapes for part in (np.zeros(shape, np.int32), first)]
+    system = ShiftReduce(lessons.traits, np.concatenate([shifted, reduced]), len(shifted), *blank)
+    lessons.gold = offsets, actions = ShiftReduceParser._derive(system, nodes)
+
+    seen = lessons.values(system, "s1.label, s1.mark, s0.label, s0.mark", marks=2)
+    last, shifts = np.zeros(len(actions), np.int32), actions < 2 * len(shifted)
+    last[offsets[1:] - 1] = 1
+    tags = nodes.label[nodes.is_word]
+    trees = [(2 * seen[f"{s}.label"] + seen[f"{s}.mark"])[~shifts] for s in ("s1", "s0")]
+    return ShiftReduce(
+        *system[:3],
+        *learn_sets([last[shifts], tags], shapes[0], actions[shifts] // 2),
+        *learn_sets([last[~shifts], *trees], shapes[1], actions[~shifts] - 2 * len(shifted)),
+    )
+
+
+def _action_parts(system: ShiftReduce) -> list[list[Hashable]]:
+    """An action shares what it learns with those of its move and of its highest label."""
+    parts: list[list[Hashable]] = []
+    for k, chain in enumerate(system.chains.tolist()):
+        shifts, highest = k < system.shift_chains, [-1, *(c for c in chain if c >= 0)][-1]
+        parts += [[2 * k + side, ("move", shifts, side), ("label", highest)] for side in (0, 1)]
+    return parts
+
+
+def _templates(lookahead: int, clustered: bool) -> str:
+    beyond = "|".join(["landmark|ahead", *(f"b{k}" for k in range(lookahead, stack.LOOKAHEAD))])
+    templates = f"{TEMPLATES}, {CLUSTERED * clustered}".split(",")
+    unlimited = lookahead == stack.LOOKAHEAD
+    return ",".join(t for t in templates if unlimited or not re.search(beyond, t))
+
+
+def train_locally(trainer: Trainer, lessons: Lessons, system: ShiftReduce, passes: float) -> None:
+    dropout = trainer.settings.word_dropout, trainer.random
+    for _, sample in trainer.samples(lessons.treebank, passes, "parser"):
+        for part in lessons.slices(sample):
+            learner = trainer.learner
+            teach_decisions(
+                learner, replay(system, learner.templates, *lessons.sample(part, dropout))
+            )
+
+
+def train_globally(
+    trainer: Trainer, lessons: Lessons, system: ShiftReduce, passes: float, beam: Beam
+) -> None:
+    treebank, dropout = lessons.treebank, (trainer.settings.word_dropout, trainer.random)
+    longest = int(np.diff(treebank.sentences).max())
+    arena = new_arena(stack.rows_needed(system, longest, 1, beam.width + 1))
+    step = LARGE_PATH_STEP if len(treebank.form) >= LARGE else PATH_STEP
+    lesson = trainer.path_lesson(*step, len(arena.states))
+    for _, sample in trainer.samples(treebank, passes, "beam"):
+        words, gold = lessons.sample(sample, dropout)
+        teach_paths(system, lesson, beam, words, (gold.offsets, gold.actions), arena)
+
+
+def train_shift_reduce(
+    lessons: Lessons, settings: ShiftReduceSettings, random: np.random.Generator
+) -> ShiftReduceModel:
+    data, treebank = lessons.data, lessons.treebank
+    system = _system(lessons, lessons.nodes())
+    parts = _action_parts(system)
+    rows = lessons.room(system=system) / settings.width - 2 * len(parts) - 100
+    text = _templates(settings.lookahead, bool(data.corpus.paths))
+    trainer = Trainer(
+        parse_templates(text, stack.slots_of(system), lessons.attributes(marks=2), rows),
+        parts,
+        replace(LARGE_SETTINGS if len(treebank.form) >= LARGE else SETTINGS, width=settings.width),
+        random,
+    )
+    train_locally(
+        trainer, lessons, system, settings.epochs or default_passes(treebank, PASSES, BUDGET)
+    )
+    if settings.normalisation == "global":
+        passes = settings.epochs or min(PATH_PASSES, PATH_BUDGET / len(treebank.form))
+        train_globally(
+            trainer, lessons, system, passes, Beam(settings.beam, float(settings.pruning))
+        )
+    return ShiftReduceModel(lessons.categories, system, trainer.network())

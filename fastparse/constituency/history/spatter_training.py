@@ -1,0 +1,161 @@
+"""The questions that SPATTER may ask, and growing its three trees."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from fastparse.clusters.brown import BrownClusters
+from fastparse.constituency.history.lessons import Lessons, by_decision, learn_sets, replay
+from fastparse.constituency.history.spatter import (
+    EXTENSIONS,
+    SpatterModel,
+    SpatterParser,
+    action_bounds,
+)
+from fastparse.kernels.arrays import Array
+from fastparse.kernels.features import OFFSET
+from fastparse.kernels.history import stack
+from fastparse.kernels.history.decision_trees import NO, DecisionTrees
+from fastparse.kernels.history.spatter import LEFT, Extensions
+from fastparse.kernels.lexicon import WORD
+from fastparse.learning import decision_trees
+from fastparse.learning.templates import Attribute, parse_templates, template_table
+from fastparse.strings import pack, unpack
+from fastparse.treebank import Treebank
+
+# The slots are described in kernels/history/stack.py. A mark is an extension.
+ATOMS = """
+    s0.label, s0.tag, s0.cluster, s0.word, s0.mark, s0.width, s0.children, s0.traits,
+    s0.first_child, s0.last_child, s0.sibling_traits, f0.tag, l0.tag,
+    s1.label, s1.tag, s1.cluster, s1.word, s1.mark, s1.width, s1.sibling_traits,
+    s2.label, s2.tag, s2.mark, o0.label, o0.tag, o0.word, p0.label, p0.tag, o1.label, p1.label,
+    b0.tag, b0.rival, b0.cluster, b0.word, b1.tag, b1.cluster, b1.word, b2.tag
+"""
+_WORDS = 128  # the commonest, which have questions of their own
+_HELD_OUT = 0.1
+_UNIT = 2.0**-10
+_TRAITS = ("an open bracket", "a comma", "a conjunction", "a finite verb", "another verb")
+
+_Question = tuple[int, int, str]  # a range of values, and what it means
+
+
+def own_clusters(treebank: Treebank, classes: int) -> BrownClusters:
+    forms = np.array(treebank.forms, object)[treebank.form]
+    lines = map(" ".join, np.split(forms, treebank.sentences[1:-1]))
+    common = np.count_nonzero(np.bincount(treebank.form) > 1) > classes
+    return BrownClusters.from_texts(lines, classes, min_count=1 + common, input="tokens")
+
+
+def _prefixes(names: Sequence[str]) -> Iterator[tuple[int, int, str]]:
+    """Each different run of the names that is all those with some prefix. They count from 1."""
+    seen = set()
+    for length in range(1, max(map(len, names), default=0) + 1):
+        for prefix, run in groupby(enumerate(names, 1), lambda entry: entry[1][:length]):  # noqa: B023
+            places = [place for place, _ in run]
+            if (span := (places[0], places[-1] + 1)) not in seen:
+                seen.add(span)
+                yield *span, prefix
+
+
+def _questions(lessons: Lessons) -> dict[str, list[_Question]]:
+    """By attribute."""
+
+    def named(names: Sequence[str]) -> list[_Question]:
+        return [(k, k + 1, f"is {name}") for k, name in enumerate(["none", *names])]
+
+    corpus, categories = lessons.data.corpus, unpack(lessons.categories.names)
+    forms = np.argsort(-np.bincount(lessons.treebank.form), kind="stable")[::-1]
+    spellings = dict(zip(corpus.records[forms, WORD].tolist(), forms.tolist(), strict=True))
+    words = [
+        repr(lessons.treebank.forms[spellings[k]]) if k in spellings else "?"
+        for k in range(1, _WORDS)
+    ]
+    labels, tags = named(categories), named(categories[: lessons.tags])
+    labels.append((1, lessons.tags + 1, "is a tag"))
+    sizes = [(0, n, f"is below {n}") for n in range(1, 8)]
+    widths = [(0, k + 1, f"is at most {n}") for k, n in enumerate(stack.WIDTH_STEPS)]
+    traits = [
+        (
+            k,
+            k + 1,
+            "are " + (" and ".join(t for n, t in enumerate(_TRAITS) if k >> n & 1) or "none"),
+        )
+        for k in range(1 << len(_TRAITS))
+    ]
+    traits += [(0, 1 << n, f"lack {' and '.join(_TRAITS[n:])}") for n in range(1, len(_TRAITS))]
+    return {
+        **dict.fromkeys(("label", "first_child", "last_child"), labels),
+        **dict.fromkeys(("tag", "rival"), tags),
+        **dict.fromkeys(("traits", "sibling_traits"), traits),
+        "cluster": [(*span, f"starts with {bits}") for *span, bits in _prefixes(corpus.paths)],
+        "word": named(words),
+        "mark": named(EXTENSIONS),
+        "width": widths,
+        "children": sizes,
+    }
+
+
+def _system(lessons: Lessons) -> Extensions:
+    """The actions, and where each is worth trying. Sets `lessons.gold`."""
+    shape, nodes = (2, lessons.size), lessons.nodes()
+    blank = np.zeros(shape, np.int32), np.array([1, 0], np.uint16)
+    system = Extensions(lessons.traits, lessons.categories.heads, *blank)
+    lessons.gold = SpatterParser._derive(system, nodes)
+    # A label's action follows those of its last child: a category, and an extension.
+    categories, extensions = lessons.gold.actions.reshape(-1, 2).T
+    phrases = np.flatnonzero(categories >= lessons.tags)
+    contexts = [extensions[phrases - 1] - lessons.size + 1 - LEFT, categories[phrases - 1]]
+    sets = learn_sets(contexts, shape, categories[phrases] - lessons.tags, default=1)
+    return Extensions(*system[:2], *sets)
+
+
+def _joined(trees: Sequence[decision_trees.Tree], outcomes: int) -> tuple[Array, Array]:
+    """One table of nodes that starts with the roots, and the scores of its leaves."""
+    tables, scores, start = [], [], len(trees) - 1
+    for nodes, probabilities in trees:
+        table, leaves = nodes.copy(), nodes[:, NO] == 0
+        table[:, NO] += start
+        table[leaves, NO] = -(sum(map(len, scores)) + np.arange(leaves.sum()))
+        logs = np.log(np.maximum(probabilities[leaves], 1e-13)) / _UNIT
+        scores.append(np.pad(np.rint(logs), ((0, 0), (0, outcomes - logs.shape[1]))))
+        tables.append(table)
+        start += len(nodes) - 1
+    parts = [table[:1] for table in tables] + [table[1:] for table in tables]
+    return np.concatenate(parts), np.concatenate(scores).astype(np.int16)
+
+
+def train_spatter(lessons: Lessons, random: np.random.Generator) -> SpatterModel:
+    system, bounds = _system(lessons), action_bounds(lessons.tags, lessons.size)
+    attributes = lessons.attributes(len(EXTENSIONS) + 1) | {"word": Attribute(WORD, _WORDS + 1)}
+    features = parse_templates(ATOMS, stack.slots_of(system), attributes)[:-1]
+    templates, by_attribute = template_table(features), _questions(lessons)
+    texts = {
+        (k, offset + low, offset + high): f"{slot}.{name} {text}?"
+        for k, (feature, offset) in enumerate(
+            zip(features, templates[:, OFFSET].tolist(), strict=True)
+        )
+        for slot, name in feature.atoms
+        for low, high, text in by_attribute[name]
+    }
+    questions = np.array(list(texts), np.int32)
+
+    parts = []
+    for part in lessons.slices():
+        decisions = replay(system, templates, *lessons.sample(part))
+        open_ = decisions.members[decisions.places[:-1]] > 1
+        parts.append((by_decision(decisions)[open_], decisions.actions[open_]))
+    events, actions = map(np.concatenate, zip(*parts, strict=True))
+    # Neighbouring decisions share rare words, so they are held out together.
+    held_out = (random.random(len(actions) // 500 + 1) < _HELD_OUT).repeat(500)[: len(actions)]
+    trees = []
+    for first, last in zip(bounds.tolist(), bounds[1:].tolist(), strict=False):
+        own = (actions >= first) & (actions < last)
+        data = events[own], actions[own] - first
+        trees.append(decision_trees.fit(*data, last - first, questions, held_out[own]))
+
+    nodes, scores = _joined(trees, int(np.diff(bounds).max()))
+    used, asked = np.unique(nodes[:, :NO], axis=0, return_inverse=True)
+    words = pack([texts.get(tuple(question), "") for question in used.tolist()])
+    scorer = DecisionTrees(templates, bounds, nodes, scores, _UNIT)
+    return SpatterModel(lessons.categories, system, scorer, words, asked.ravel().astype(np.int32))

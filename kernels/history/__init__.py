@@ -1,0 +1,1 @@
+"""Constituency parsing as a sequence of decisions."""
