@@ -190,3 +190,12 @@ def test_limit_on_what_cannot_be_cut(form, run, tmp_path):
     (tmp_path / "in").write_bytes(b"a" * 2 * chunks.MAX_UNIT_BYTES)
     status, _, message = run("parse", tmp_path / "in", "--input", form)
     assert status == 1 and "line 1" in message and "4 MiB" in message
+
+
+@pytest.mark.parametrize("form", ["text", "lines", "tokens"])
+def test_many_tiny_documents(toy_parser, form):
+    """They are packed with nothing between them, so a token can take one byte."""
+    texts = ["a", "b c", "", "d"] * 2000
+    alone = {text: toy_parser.parse(text, input=form).to_conllu() for text in set(texts)}
+    found = [document.to_conllu() for document in toy_parser.pipe(texts, input=form)]
+    assert found == [alone[text] for text in texts]

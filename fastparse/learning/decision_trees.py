@@ -24,7 +24,8 @@ class Tree(NamedTuple):
 
 def grow(events: Array, outcomes: Ints, size: int, questions: Matrix) -> tuple[Matrix, Matrix]:
     """The nodes, and how often each of `size` outcomes reaches them."""
-    room, values = min(2 * len(events) + 1, _MOST_NODES), int(questions.max()) + 2
+    room = min(2 * len(events) + 1, _MOST_NODES)
+    values = int(max(questions.max(), events.max(initial=0))) + 2
     whole = np.arange(len(events) + 1.0)
     growth = Growth(
         *(events, outcomes, questions, LEAST_GAIN, xlogy(whole, whole)),

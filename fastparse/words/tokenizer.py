@@ -83,7 +83,8 @@ def tokenize(lexicon: Lexicon, tokenizer: Tokenizer, chunk: Chunk) -> tuple[Batc
 
 
 def split_on_spaces(chunk: Chunk) -> Batch:
-    tokens = _segments(len(chunk.text) // 2, len(chunk.extents))
+    # A token and the space after it take two bytes, but no space need follow a document's last.
+    tokens = _segments(len(chunk.text) // 2 + len(chunk.extents), len(chunk.extents))
     tokens = _trimmed(tokens, *segment.split_on_spaces(chunk.text, chunk.extents, tokens))
     forms = Strings(chunk.text, tokens.spans)
     return Batch(chunk, tokens.documents, tokens.sentences, tokens.spans, forms)

@@ -78,7 +78,8 @@ def test_local_decisions_sum_to_one(trained, bracket_files, kind, settings):
             "TAG DT, TAG NN, TAG VBD, TAG DT, TAG JJ, TAG NN, TAG ., CHUNK Start NP, "
             "CHUNK Join NP, CHUNK Other, CHUNK Start NP, CHUNK Join NP, CHUNK Join NP, "
             "CHUNK Other, BUILD Start S, CHECK No, BUILD Start VP, CHECK No, BUILD Join VP, "
-            "CHECK Yes, BUILD Join S, CHECK No, BUILD Join S, CHECK Yes, BUILD Start TOP, CHECK Yes",
+            "CHECK Yes, BUILD Join S, CHECK No, BUILD Join S, CHECK Yes, "
+            "BUILD Start TOP, CHECK Yes",
         ),
         (
             "spatter",
