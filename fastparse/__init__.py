@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from fastparse.constituency.evaluation import evaluate_brackets as evaluate_brackets
     from fastparse.constituency.grammar import PCFG as PCFG
     from fastparse.constituency.heads import HeadRules as HeadRules
+    from fastparse.constituency.history.maxent import MaxentParser as MaxentParser
+    from fastparse.constituency.history.shift_reduce import ShiftReduceParser as ShiftReduceParser
+    from fastparse.constituency.history.spatter import SpatterParser as SpatterParser
     from fastparse.constituency.pcfg import PCFGParser as PCFGParser
     from fastparse.constituency.tree import Tree as Tree
     from fastparse.dependency.evaluation import evaluate as evaluate

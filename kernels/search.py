@@ -310,7 +310,10 @@ def _update(
         slopes[states[k]] = np.exp(scores[k] * unit) * share
     for state in range(states[-1], origin, -1):
         if slopes[state] or state == leader:
-            previous, slope = np.int64(arena.states[state, PREVIOUS]), np.float64(slopes[state])
+            previous, slope = (
+                int(np.int64(arena.states[state, PREVIOUS])),
+                np.float64(slopes[state]),
+            )
             slopes[previous] += slope
             learn_step(system, lesson.learner, arena, state, slope, state == leader, gold)
             leader = previous if state == leader else leader

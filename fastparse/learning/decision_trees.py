@@ -10,11 +10,11 @@ from fastparse.kernels.history import decision_trees as kernels
 from fastparse.kernels.history.decision_trees import NO, Growth
 from fastparse.progress import progress_bar
 
-LEAST_GAIN = 4.0  # nats
+_PRICE = 0.3  # of a question, in nats for each nat of the number of events
 _MOST_NODES = 1 << 18
 _BATCH = 64  # nodes between looks at Ctrl-C
 _ROUNDS = 20  # of EM
-_PRIOR = 1.0  # events, for each side of a weight
+_PRIOR = 2.0  # held-out events that agree with a guess at each weight
 
 
 class Tree(NamedTuple):
@@ -28,10 +28,11 @@ def grow(events: Array, outcomes: Ints, size: int, questions: Matrix) -> tuple[M
     values = int(max(questions.max(), events.max(initial=0))) + 2
     whole = np.arange(len(events) + 1.0)
     growth = Growth(
-        *(events, outcomes, questions, LEAST_GAIN, xlogy(whole, whole)),
+        *(events, outcomes, questions, _PRICE * float(np.log1p(len(events))), xlogy(whole, whole)),
         np.arange(len(events), dtype=np.int32),
         np.tile(np.array([0, len(events)], np.int32), (room, 1)),
-        *np.zeros((2, values, size), np.int32),
+        np.zeros((values, size), np.int32),
+        np.zeros((values, size), np.int32),
         np.zeros(values, np.int32),
     )
     nodes, counts = np.empty((room, 4), np.int32), np.empty((room, size), np.int32)
@@ -69,7 +70,8 @@ def smooth(nodes: Matrix, counts: Matrix, events: Array, outcomes: Ints) -> Arra
     kernels.find_leaves(nodes, events, leaves)
     np.add.at(held, (leaves, outcomes), 1)
 
-    weights, mixed = np.full(len(nodes), 0.5), np.empty(own.shape)
+    weights = guesses = 1 - 0.2 / 2.0 ** (bucket // 8)
+    mixed = np.empty(own.shape)
     mixed[0] = (counts[0] + 1 / own.shape[1]) / (sizes[0] + 1)
     for _ in range(_ROUNDS):
         for level, parents in levels:
@@ -83,15 +85,15 @@ def smooth(nodes: Matrix, counts: Matrix, events: Array, outcomes: Ints) -> Arra
         kept, arrived = (
             np.bincount(bucket[1:], part[1:], bucket.max() + 1) for part in (kept, arrived)
         )
-        weights = ((kept + _PRIOR) / (arrived + 2 * _PRIOR))[bucket]
+        weights = (kept[bucket] + _PRIOR * guesses) / (arrived[bucket] + _PRIOR)
     return mixed
 
 
 def fit(events: Array, outcomes: Ints, size: int, questions: Matrix, held_out: Array) -> Tree:
     """`events[event, feature]` are values, and a question is a feature and a range of them."""
-    used, outcomes = np.unique(np.append(0, outcomes), return_inverse=True)
-    outcomes = outcomes[1:].astype(np.int32)
-    nodes, seen = grow(events[~held_out], outcomes[~held_out], len(used), questions)
+    used = np.union1d(outcomes, [0])
+    ranks = used.searchsorted(outcomes).astype(np.int32)
+    nodes, seen = grow(events[~held_out], ranks[~held_out], len(used), questions)
     counts = np.zeros((len(nodes), size), np.int32)
     counts[:, used] = seen
-    return Tree(nodes, smooth(nodes, counts, events[held_out], used[outcomes[held_out]]))
+    return Tree(nodes, smooth(nodes, counts, events[held_out], outcomes[held_out]))

@@ -19,25 +19,23 @@ from fastparse.kernels.history.stack import (
     MAX_UNARIES,
     OTHER,
     add_set,
-    around_siblings,
     close,
     copy_tree,
-    describe_stacks,
     end_queue,
+    index,
     made_by,
     mark,
     may_grow,
     procedure_of,
-    queue_words,
-    read_brackets,
     shift,
     shift_word,
+    stack_system,
     tag_actions,
     words_remain,
 )
 from fastparse.kernels.jit import inner, outlined
 from fastparse.kernels.memory import keep_rolled, prefetch
-from fastparse.kernels.transition import BELOW, END, FRONT, Arena, Words
+from fastparse.kernels.transition import BELOW, END, FRONT, Arena
 from fastparse.kernels.trees.heads import HeadTable
 
 TAGGING, CHUNKING, BUILDING, CHECKING = range(4)
@@ -52,7 +50,7 @@ def _next_pass(system: Any, arena: Arena, top: int, current: int) -> int:
     records, states = arena
     end, tree = top + 1, top
     while records[tree, LABEL]:
-        end, tree = end + 1, np.int64(states[tree, BELOW])
+        end, tree = end + 1, index(states[tree, BELOW])
     front, tree = end, top
     while records[tree, LABEL]:
         front -= 1
@@ -62,7 +60,7 @@ def _next_pass(system: Any, arena: Arena, top: int, current: int) -> int:
         else:
             copy_tree(arena, tree, front)
             records[front, MARK] = 0
-        tree = np.int64(states[front, BELOW])
+        tree = index(states[front, BELOW])
     state = end_queue(arena, front, end, states[states[top, END], FIRST])
     records[end, MARK] = current + 1  # the row that ends a queue says which pass reads it
     if current == TAGGING:
@@ -75,7 +73,7 @@ def _next_pass(system: Any, arena: Arena, top: int, current: int) -> int:
 def _is_flat(arena: Arena, tree: int) -> bool:
     states, first = arena.states, arena.states[tree, OTHER]
     while tree != first and not states[tree, CHILD]:
-        tree = np.int64(states[tree, BELOW])
+        tree = index(states[tree, BELOW])
     return not states[tree, CHILD]
 
 
@@ -112,6 +110,7 @@ def _check_actions(system: Any, arena: Arena, state: int, actions: Array) -> Any
     return 2 - (is_top or _is_flat(arena, state) or (alone and not may_grow(arena, state)))
 
 
+@stack_system(rows_per_word=4 * MAX_UNARIES + 10)
 class Passes(NamedTuple):
     traits: Shorts  # of each tag
     heads: HeadTable
@@ -119,15 +118,6 @@ class Passes(NamedTuple):
     # The labels that a tree of each category may start: as a chunk, a phrase, and at the end.
     sets: Annotated[NDArray[np.int32], (3, None)]
     labels: Shorts  # sets of them, counted from TOP
-
-    slot_names = ("p0", "p1")
-    rows_per_word = 4 * MAX_UNARIES + 10
-    describe = describe_stacks
-    read_out = read_brackets
-    own_slots = around_siblings
-
-    def first_state(self, words: Words, sentence: int, arena: Arena, base: int) -> Any:
-        return queue_words(self.traits, words, sentence, arena, base)
 
     def is_final(self, arena: Arena, state: int) -> Any:
         return arena.records[state, LABEL] == len(self.traits) + 1

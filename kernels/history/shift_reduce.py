@@ -26,18 +26,17 @@ from fastparse.kernels.history.stack import (
     TAG,
     TRAITS,
     add_set,
-    describe_stacks,
     extended_rule,
     gather,
+    index,
     joined_traits,
     made_by,
-    queue_words,
-    read_brackets,
     shift_word,
+    stack_system,
     words_remain,
 )
 from fastparse.kernels.jit import inner
-from fastparse.kernels.transition import BELOW, END, FRONT, Arena, Words
+from fastparse.kernels.transition import BELOW, END, FRONT, Arena
 
 
 @inner
@@ -48,7 +47,7 @@ def _context(records: Array, tree: int) -> Any:
 @inner
 def _reduce(arena: Arena, right: int, head_is_right: int, new: int) -> None:
     records, states = arena
-    left = np.int64(states[right, BELOW])
+    left = index(states[right, BELOW])
     head, other = (right, left) if head_is_right else (left, right)
     gather(arena, left, head, right, new)
     rule, children = records[head, LABEL], np.uint16(1)
@@ -64,6 +63,7 @@ def _reduce(arena: Arena, right: int, head_is_right: int, new: int) -> None:
     records[new, CHILDREN], records[new, MARK], states[new, OTHER] = children + 1, OPEN, other
 
 
+@stack_system(rows_per_word=2 * MAX_UNARIES + 2, own_slots=("s3", "k0"))
 class ShiftReduce(NamedTuple):
     traits: Shorts  # of each tag
     chains: Annotated[NDArray[np.int32], (None, MAX_UNARIES)]  # labels upward, then -1
@@ -74,15 +74,8 @@ class ShiftReduce(NamedTuple):
     reduce_sets: Annotated[NDArray[np.int32], (2, None, None)]  # by the top two trees
     reductions: Shorts  # sets of actions, counted from the first reduction
 
-    slot_names = ("s3", "k0")  # k0 is the word before the last of s0
-    rows_per_word = 2 * MAX_UNARIES + 2
-    describe = describe_stacks
-    read_out = read_brackets
-
-    def first_state(self, words: Words, sentence: int, arena: Arena, base: int) -> Any:
-        return queue_words(self.traits, words, sentence, arena, base)
-
     def own_slots(self, states: Array, state: int) -> Any:
+        """The fourth tree, and the word before the last of s0."""
         third, following = states[states[state, BELOW], BELOW], states[states[state, FRONT], FIRST]
         return states[third, BELOW], (following - 2) * (states[state, FIRST] != 0)
 

@@ -14,41 +14,30 @@ from fastparse.kernels.history.stack import (
     MARK,
     MAX_UNARIES,
     add_set,
-    around_siblings,
     close,
     copy_tree,
-    describe_stacks,
     made_by,
     mark,
     may_grow,
-    queue_words,
-    read_brackets,
     shift_word,
+    stack_system,
     tag_actions,
     words_remain,
 )
-from fastparse.kernels.transition import BELOW, Arena, Words
+from fastparse.kernels.transition import BELOW, Arena
 from fastparse.kernels.trees.heads import HeadTable
 
 # A tree's mark. A first child extends to the right, a last one to the left, and the others up.
 RIGHT, UP, LEFT, UNARY, ROOT = range(1, 6)
 
 
+@stack_system(rows_per_word=4 * MAX_UNARIES + 4)
 class Extensions(NamedTuple):
     traits: Shorts  # of each tag
     heads: HeadTable
     # The labels that a phrase may take, by whether it is unary and by its last child.
     sets: Annotated[NDArray[np.int32], (2, None)]
     labels: Shorts  # sets of them, counted from TOP
-
-    slot_names = ("p0", "p1")
-    rows_per_word = 4 * MAX_UNARIES + 4
-    describe = describe_stacks
-    read_out = read_brackets
-    own_slots = around_siblings
-
-    def first_state(self, words: Words, sentence: int, arena: Arena, base: int) -> Any:
-        return queue_words(self.traits, words, sentence, arena, base)
 
     def is_final(self, arena: Arena, state: int) -> Any:
         return arena.records[state, MARK] == ROOT

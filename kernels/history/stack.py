@@ -3,12 +3,13 @@
 A row of the arena is a tree, and also the state that has this tree on top of its stack.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from fastparse.kernels.arrays import FIELDS, LANES, Array, Ints, Shorts
-from fastparse.kernels.charts.generic import method
+from fastparse.kernels.charts.generic import overridable
 from fastparse.kernels.features import MAX_ATOMS, MAX_SLOTS, Templates, find_rows, gather_atoms
 from fastparse.kernels.jit import inner, outlined
 from fastparse.kernels.lexicon import SPELLED
@@ -39,7 +40,7 @@ WIDTH_STEPS = (0, 1, 2, 3, 4, 5, 7, 10, 14, 20, 30)
 _WIDTHS = np.searchsorted(WIDTH_STEPS, np.arange(32)).astype(np.uint16)
 _PADDING_CELLS = LOOKAHEAD * FIELDS
 
-own_slots = method("own_slots")  # (states, state): the two slots after SLOTS
+S = TypeVar("S")
 
 
 class Output(NamedTuple):
@@ -70,8 +71,10 @@ def rows_needed(system: Any, words: int, sentences: int, width: int) -> int:
     return RESERVED + 2 * words + (LOOKAHEAD + 3) * sentences + width * path
 
 
-def slots_of(system: Any) -> tuple[str, ...]:
-    return *SLOTS, *system.slot_names
+@inner
+def index(row: int) -> int:
+    """As int64, like any integer argument: Numba would unify it with others as a float."""
+    return row
 
 
 @inner
@@ -101,8 +104,12 @@ def end_queue(arena: Arena, front: int, end: int, next_word: int) -> int:
     return state
 
 
+def _first_state(system: Any, words: Words, sentence: int, arena: Arena, base: int) -> int:
+    return _queue_words(system.traits, words, sentence, arena, base)
+
+
 @outlined
-def queue_words(traits: Shorts, words: Words, sentence: int, arena: Arena, base: int) -> int:
+def _queue_words(traits: Shorts, words: Words, sentence: int, arena: Arena, base: int) -> int:
     """Copy a sentence to the rows after `base`, and return its first state."""
     records, first, last = arena.records, words.sentences[sentence], words.sentences[sentence + 1]
     copy_tree(arena, 0, base)
@@ -158,7 +165,7 @@ def gather(arena: Arena, first: int, head: int, last: int, new: int) -> None:
     store(records, new * FIELDS, load(records, head * FIELDS, FIELDS))
     states[new, FIRST], states[new, BELOW] = states[first, FIRST], states[first, BELOW]
     states[new, CHILD] = last
-    width = states[states[last, FRONT], FIRST] - np.int64(states[first, FIRST])
+    width = states[states[last, FRONT], FIRST] - index(states[first, FIRST])
     records[new, WIDTH] = _WIDTHS[min(width, len(_WIDTHS) - 1)]
     records[new, FIRST_CHILD], records[new, LAST_CHILD] = (
         records[first, LABEL],
@@ -183,14 +190,14 @@ def close(table: HeadTable, arena: Arena, last: int, label: int, new: int, spare
     """Make a phrase of a marked tree and its siblings. Rows from `spare` on are overwritten."""
     records, states = arena
     search = scratch(np.int32, 0, STACK_COLUMNS)
-    first, child, count = np.int64(states[last, OTHER]), last, 1
+    first, child, count = index(states[last, OTHER]), last, 1
     states[spare, 0] = last
     while child != first:
-        child = states[spare + count, 0] = np.int64(states[child, BELOW])
+        child = states[spare + count, 0] = index(states[child, BELOW])
         count += 1
     open_phrase(search)
     for k in range(count - 1, -1, -1):
-        child = np.int64(states[spare + k, 0])
+        child = index(states[spare + k, 0])
         add_child(table, search, label, records[child, LABEL] - 1, child)
     gather(arena, first, head_of(search), last, new)
     records[new, LABEL], records[new, CHILDREN] = label + 1, count
@@ -207,7 +214,7 @@ def may_grow(arena: Arena, tree: int) -> bool:
     for _ in range(MAX_UNARIES - 1):
         if arena.records[tree, CHILDREN] != 1:
             return True
-        tree = np.int64(arena.states[tree, CHILD])
+        tree = index(arena.states[tree, CHILD])
     return not arena.records[tree, CHILDREN]
 
 
@@ -233,12 +240,13 @@ def made_by(arena: Arena, new: int, state: int, action: int) -> int:
     return new
 
 
-def around_siblings(system: Any, states: Array, state: int) -> Any:
-    """The trees before the first siblings of s0 and of s1."""
+@overridable
+def own_slots(system: Any, states: Array, state: int) -> Any:
+    """The last two slots. Here they are the trees before the first siblings of s0 and of s1."""
     return states[states[state, OTHER], BELOW], states[states[states[state, BELOW], OTHER], BELOW]
 
 
-def describe_stacks(
+def _describe_stacks(
     system: Any, templates: Templates, arena: Arena, queue: Array, count: int, rows: Array
 ) -> None:
     _describe(system, templates, arena, queue, count, rows)
@@ -267,7 +275,7 @@ def _describe(
     find_rows(templates, atoms, rows)
 
 
-def read_brackets(
+def _read_brackets(
     system: Any, arena: Arena, state: int, base: int, sentence: int, score: float, out: Output
 ) -> None:
     """Append a tree's nodes in preorder."""
@@ -277,12 +285,24 @@ def read_brackets(
     while depth:
         depth -= 1
         tree, end = pending[depth, 0], pending[depth, 1]
-        first, child = np.int64(states[tree, FIRST]), np.int64(states[tree, CHILD])
+        first, child = index(states[tree, FIRST]), index(states[tree, CHILD])
         out.nodes[at, 0], out.nodes[at, 1] = first - base - 1, end - base - 1
         out.nodes[at, 2] = records[tree, LABEL] - 1
         at += records[tree, MARK] != OPEN
         while child and end > first:
             pending[depth, 0], pending[depth, 1], depth = child, end, depth + 1
-            child, end = np.int64(states[child, BELOW]), np.int64(states[child, FIRST])
+            child, end = index(states[child, BELOW]), index(states[child, FIRST])
     out.sentences[parse], out.scores[parse], out.sizes[parse] = sentence, score, at - out.filled[1]
     out.filled[0], out.filled[1] = parse + 1, at
+
+
+def stack_system(rows_per_word: int, own_slots: tuple[str, str] = ("p0", "p1")) -> Callable[[S], S]:
+    """Give a named tuple of `traits` and more what search needs besides its actions."""
+
+    def complete(system: Any) -> Any:
+        system.rows_per_word, system.slots = rows_per_word, (*SLOTS, *own_slots)
+        system.first_state, system.describe = _first_state, _describe_stacks
+        system.read_out = _read_brackets
+        return system
+
+    return complete

@@ -133,7 +133,9 @@ def test_maxent_gradient_against_finite_differences():
 def test_decision_trees_ask_the_best_question_and_are_smoothed():
     generator = np.random.default_rng(0)
     events = (generator.integers(6, size=(3000, 2)) + [0, 6]).astype(np.uint32)
-    outcomes = np.where(generator.random(3000) < 0.8, (events[:, 1] > 8) + (events[:, 0] == 2), 0)
+    outcomes = np.where(
+        generator.random(3000) < 0.8, 1 * (events[:, 1] > 8) + (events[:, 0] == 2), 0
+    )
     spans = itertools.combinations(range(7), 2)
     questions = np.array([(f, a + 6 * f, b + 6 * f) for a, b in spans for f in (0, 1)], np.int32)
     held_out = np.arange(3000) % 10 == 0

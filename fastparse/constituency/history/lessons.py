@@ -1,5 +1,6 @@
 """What history-based parsers learn from: gold derivations, replayed to give features."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ from fastparse.kernels.history.calls import Decisions
 from fastparse.kernels.search import MAX_OPTIONS, new_arena
 from fastparse.kernels.transition import Words
 from fastparse.learning.candidates import SetList, count_events, likely_classes
-from fastparse.learning.templates import Attribute, parse_templates, template_table
+from fastparse.learning.templates import Attribute, Feature, parse_templates, template_table
 from fastparse.modelfile import encode
 from fastparse.strings import ranges
 from fastparse.training import TaggedCorpus
@@ -70,6 +71,11 @@ def learn_sets(
     return table, sets.members()
 
 
+def no_sets(shape: Sequence[int]) -> tuple[Array, Shorts]:
+    """What stands in while derivations are replayed to find the contexts."""
+    return np.zeros(shape, np.int32), np.array([1, 0], np.uint16)
+
+
 class Lessons:
     """A treebank's nodes, and then its derivations under some system."""
 
@@ -90,7 +96,7 @@ class Lessons:
         words = Words(data.corpus.records, data.tags, data.rivals, treebank.sentences)
         return nodes_of(words, treebank.tag, self.tags, treebank.phrase_offsets, phrases)
 
-    def attributes(self, marks: int) -> dict[str, Attribute]:
+    def _attributes(self, marks: int) -> dict[str, Attribute]:
         """What templates can ask of a word or a tree."""
         tags, labels, traits = self.tags + 1, self.size + 1, 2 * stack.VERB
         fields = {
@@ -128,9 +134,14 @@ class Lessons:
         chosen = np.arange(len(self.treebank)) if sentences is None else sentences
         return self.treebank.slices(chosen, _SLICE_WORDS)
 
+    def features(
+        self, system: Any, text: str, marks: int, most_rows: float = math.inf, **more: Attribute
+    ) -> list[Feature]:
+        return parse_templates(text, system.slots, self._attributes(marks) | more, most_rows)
+
     def values(self, system: Any, atoms: str, marks: int) -> dict[str, Ints]:
         """Some atoms, such as `s0.label`, at every decision."""
-        features = parse_templates(atoms, stack.slots_of(system), self.attributes(marks))[:-1]
+        features = self.features(system, atoms, marks)[:-1]
         table = template_table(features)
         parts = [
             by_decision(replay(system, table, *self.sample(part))) - table[:, OFFSET]

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from fastparse.constituency.history.lessons import Lessons, by_decision, learn_sets, replay
+from fastparse.constituency.history.lessons import Lessons, by_decision, learn_sets, no_sets, replay
 from fastparse.constituency.history.maxent import (
     MaxentModel,
     MaxentParser,
@@ -14,7 +14,6 @@ from fastparse.constituency.history.maxent import (
     action_bounds,
 )
 from fastparse.kernels.arrays import Array, Ints
-from fastparse.kernels.history import stack
 from fastparse.kernels.history.calls import Decisions
 from fastparse.kernels.history.maxent import (
     BUILDING,
@@ -26,7 +25,7 @@ from fastparse.kernels.history.maxent import (
 )
 from fastparse.kernels.linear import Features
 from fastparse.learning.linear import ALL_ONES, Likelihood, fit_online
-from fastparse.learning.templates import parse_templates, template_table
+from fastparse.learning.templates import template_table
 from fastparse.learning.trainer import Hyperparameters, default_passes, diet
 from fastparse.progress import progress_bar
 from fastparse.strings import offsets_of, ranges
@@ -107,8 +106,7 @@ def choices_of(scorer: LogLinear, decisions: Decisions) -> Iterator[Choices]:
 def _system(lessons: Lessons) -> Passes:
     """The actions, and where each is worth trying. Sets `lessons.gold`."""
     bounds, shape = action_bounds(lessons.tags, lessons.size), (3, lessons.size)
-    blank = np.zeros(shape, np.int32), np.array([1, 0], np.uint16)
-    system = Passes(lessons.traits, lessons.categories.heads, bounds, *blank)
+    system = Passes(lessons.traits, lessons.categories.heads, bounds, *no_sets(shape))
     lessons.gold = MaxentParser._derive(system, lessons.nodes())
     actions, seen = lessons.gold.actions, lessons.values(system, "s0.label, b0.label", marks=1)
     procedure = np.digitize(actions, bounds[1:])
@@ -122,8 +120,8 @@ def _system(lessons: Lessons) -> Passes:
 
 
 def untrained(lessons: Lessons, system: Passes) -> LogLinear:
-    attributes, slots = lessons.attributes(int(system.bounds[-1])), stack.slots_of(system)
-    groups = [parse_templates(_expanded(t), slots, attributes) for t in (TAG, CHUNK, BUILD, CHECK)]
+    marks = int(system.bounds[-1])
+    groups = [lessons.features(system, _expanded(t), marks) for t in (TAG, CHUNK, BUILD, CHECK)]
     templates = template_table(sum(groups, []), MOST_TERMS)
     room = lessons.room(system=system, templates=templates) / 2 - system.bounds[-1]
     size = min(_WEIGHTS_PER_WORD * len(lessons.treebank.form) + (1 << 12), _MOST_WEIGHTS, room)

@@ -70,9 +70,9 @@ def nodes_of(words: Words, tags: Ints, top: int, offsets: Ints, phrases: Array) 
     end, head = np.append(end, places + 1), np.append(head, places)
     order = np.lexsort((-depth, end))
     columns = first, end, head, label, depth, np.argsort(order)[parent]
-    first, end, head, label, depth, parent = (c[order].astype(np.int32) for c in columns)
-    edges = first == first[parent], end == end[parent]
-    return Nodes(first, end, head, label, depth, parent, order >= count, *edges, words)
+    first, end, head, label, level, above = (c[order].astype(np.int32) for c in columns)
+    edges = first == first[above], end == end[above]
+    return Nodes(first, end, head, label, level, above, order >= count, *edges, words)
 
 
 def numbered(treebank: BracketTreebank) -> tuple[Categories, Ints]:

@@ -108,7 +108,8 @@ class HistoryParser(ConstituencyParser[M]):
             out = stack.new_output(k * len(group), k * total, longest)
             find(system, scorer, beam, words, group.astype(np.int32), arena, out)
             parses, nodes = out.filled
-            parts.append(Parses(*(column[:parses] for column in out[:3]), out.nodes[:nodes]))
+            columns = out.sentences[:parses], out.scores[:parses], out.sizes[:parses]
+            parts.append(Parses(*columns, out.nodes[:nodes]))
         return Parses.join(parts)
 
     def _nodes(self, tree: Tree) -> Nodes:

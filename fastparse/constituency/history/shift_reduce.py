@@ -34,7 +34,7 @@ _LABEL_BITS = 13
 @dataclass(frozen=True)
 class ShiftReduceSettings(HistorySettings):
     beam: int = beam_setting(16)
-    pruning: int = pruning_setting(12)
+    pruning: int = pruning_setting(8)
     normalisation: str = setting("global", "of whole paths, or of each step", ("global", "local"))
     lookahead: int = setting(LOOKAHEAD, "words of the queue that features see", range(1, 5))
     width: int = setting(128, "units in the hidden layer", range(STRIP, MAX_WIDTH + 1, STRIP))

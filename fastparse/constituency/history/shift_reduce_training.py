@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastparse.constituency.history.lessons import Lessons, learn_sets, replay
+from fastparse.constituency.history.lessons import Lessons, learn_sets, no_sets, replay
 from fastparse.constituency.history.nodes import Nodes
 from fastparse.constituency.history.shift_reduce import (
     ShiftReduceModel,
@@ -20,8 +20,7 @@ from fastparse.kernels.history import stack
 from fastparse.kernels.history.calls import teach_decisions, teach_paths
 from fastparse.kernels.history.shift_reduce import ShiftReduce
 from fastparse.kernels.search import Beam, new_arena
-from fastparse.learning.templates import parse_templates
-from fastparse.learning.trainer import LARGE, Hyperparameters, Trainer, default_passes
+from fastparse.learning.trainer import Hyperparameters, Trainer, default_passes
 
 # The slots are described in kernels/history/stack.py. A mark says that a phrase is still open.
 TEMPLATES = """
@@ -44,11 +43,9 @@ CLUSTERED = "s1.cluster, s0.cluster, b0.cluster, b1.cluster, o0.cluster, l0.clus
 SETTINGS = Hyperparameters(
     rate=0.15, output_rate=0.04, damping=15, word_dropout=3, hidden_dropout=0.1, warm_up=6
 )
-LARGE_SETTINGS = replace(SETTINGS, rate=0.1)
-PASSES, BUDGET = 10, 20e6
-PATH_PASSES, PATH_BUDGET = 6, 4e6
-# The share of the rate, and a margin in nats.
-PATH_STEP, LARGE_PATH_STEP = (0.4, 4.0), (1.0, 3.0)
+PASSES, BUDGET = 8, 10e6
+MARGIN = 4.0  # nats
+_START_WORDS = 500_000
 
 
 def _common_first(keys: Array) -> Array:
@@ -62,9 +59,9 @@ def _system(lessons: Lessons, nodes: Nodes) -> ShiftReduce:
     keys, contexts = chain_keys(nodes), 2 * lessons.size + 2
     branching = nodes.parent[~nodes.opens]
     shifted, reduced = _common_first(keys[nodes.is_word]), _common_first(keys[branching])
-    shapes, first = ((2, lessons.tags), (2, contexts, contexts)), np.array([1, 0], np.uint16)
-    blank = [part for shape in shapes for part in (np.zeros(shape, np.int32), first)]
-    system = ShiftReduce(lessons.traits, np.concatenate([shifted, reduced]), len(shifted), *blank)
+    shapes = (2, lessons.tags), (2, contexts, contexts)
+    fixed = lessons.traits, np.concatenate([shifted, reduced]), len(shifted)
+    system = ShiftReduce(*fixed, *no_sets(shapes[0]), *no_sets(shapes[1]))
     lessons.gold = offsets, actions = ShiftReduceParser._derive(system, nodes)
 
     seen = lessons.values(system, "s1.label, s1.mark, s0.label, s0.mark", marks=2)
@@ -73,7 +70,7 @@ def _system(lessons: Lessons, nodes: Nodes) -> ShiftReduce:
     tags = nodes.label[nodes.is_word]
     trees = [(2 * seen[f"{s}.label"] + seen[f"{s}.mark"])[~shifts] for s in ("s1", "s0")]
     return ShiftReduce(
-        *system[:3],
+        *fixed,
         *learn_sets([last[shifts], tags], shapes[0], actions[shifts] // 2),
         *learn_sets([last[~shifts], *trees], shapes[1], actions[~shifts] - 2 * len(shifted)),
     )
@@ -111,8 +108,7 @@ def train_globally(
     treebank, dropout = lessons.treebank, (trainer.settings.word_dropout, trainer.random)
     longest = int(np.diff(treebank.sentences).max())
     arena = new_arena(stack.rows_needed(system, longest, 1, beam.width + 1))
-    step = LARGE_PATH_STEP if len(treebank.form) >= LARGE else PATH_STEP
-    lesson = trainer.path_lesson(*step, len(arena.states))
+    lesson = trainer.path_lesson(1.0, MARGIN, len(arena.states))
     for _, sample in trainer.samples(treebank, passes, "beam"):
         words, gold = lessons.sample(sample, dropout)
         teach_paths(system, lesson, beam, words, (gold.offsets, gold.actions), arena)
@@ -127,17 +123,17 @@ def train_shift_reduce(
     rows = lessons.room(system=system) / settings.width - 2 * len(parts) - 100
     text = _templates(settings.lookahead, bool(data.corpus.paths))
     trainer = Trainer(
-        parse_templates(text, stack.slots_of(system), lessons.attributes(marks=2), rows),
+        lessons.features(system, text, marks=2, most_rows=rows),
         parts,
-        replace(LARGE_SETTINGS if len(treebank.form) >= LARGE else SETTINGS, width=settings.width),
+        replace(SETTINGS, width=settings.width),
         random,
     )
-    train_locally(
-        trainer, lessons, system, settings.epochs or default_passes(treebank, PASSES, BUDGET)
-    )
-    if settings.normalisation == "global":
-        passes = settings.epochs or min(PATH_PASSES, PATH_BUDGET / len(treebank.form))
-        train_globally(
-            trainer, lessons, system, passes, Beam(settings.beam, float(settings.pruning))
-        )
+    passes = settings.epochs or default_passes(treebank, PASSES, BUDGET)
+    if settings.normalisation == "local":
+        train_locally(trainer, lessons, system, passes)
+    else:
+        # More than a start would learn the treebank by heart, and leave search no errors.
+        train_locally(trainer, lessons, system, min(PASSES, _START_WORDS / len(treebank.form)))
+        beam = Beam(settings.beam, float(settings.pruning))
+        train_globally(trainer, lessons, system, passes, beam)
     return ShiftReduceModel(lessons.categories, system, trainer.network())

@@ -80,7 +80,7 @@ class SpatterParser(HistoryParser[SpatterModel]):
         from fastparse.constituency.history.lessons import Lessons
         from fastparse.constituency.history.spatter_training import train_spatter
 
-        return train_spatter(Lessons(data, HistoryParser._treebank(data, settings)), random)
+        return train_spatter(Lessons(data, HistoryParser._treebank(data, settings)))
 
     @staticmethod
     def _derive(system: Extensions, nodes: Nodes) -> Derivations:

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from fastparse.clusters.brown import BrownClusters
-from fastparse.constituency.history.lessons import Lessons, by_decision, learn_sets, replay
+from fastparse.constituency.history.lessons import Lessons, by_decision, learn_sets, no_sets, replay
 from fastparse.constituency.history.spatter import (
     EXTENSIONS,
     SpatterModel,
@@ -20,7 +20,7 @@ from fastparse.kernels.history.decision_trees import NO, DecisionTrees
 from fastparse.kernels.history.spatter import LEFT, Extensions
 from fastparse.kernels.lexicon import WORD
 from fastparse.learning import decision_trees
-from fastparse.learning.templates import Attribute, parse_templates, template_table
+from fastparse.learning.templates import Attribute, template_table
 from fastparse.strings import pack, unpack
 from fastparse.treebank import Treebank
 
@@ -33,7 +33,6 @@ ATOMS = """
     b0.tag, b0.rival, b0.cluster, b0.word, b1.tag, b1.cluster, b1.word, b2.tag
 """
 _WORDS = 128  # the commonest, which have questions of their own
-_HELD_OUT = 0.1
 _UNIT = 2.0**-10
 _TRAITS = ("an open bracket", "a comma", "a conjunction", "a finite verb", "another verb")
 
@@ -44,7 +43,7 @@ def own_clusters(treebank: Treebank, classes: int) -> BrownClusters:
     forms = np.array(treebank.forms, object)[treebank.form]
     lines = map(" ".join, np.split(forms, treebank.sentences[1:-1]))
     common = np.count_nonzero(np.bincount(treebank.form) > 1) > classes
-    return BrownClusters.from_texts(lines, classes, min_count=1 + common, input="tokens")
+    return BrownClusters.from_texts(lines, classes, min_count=1 + int(common), input="tokens")
 
 
 def _prefixes(names: Sequence[str]) -> Iterator[tuple[int, int, str]]:
@@ -88,7 +87,7 @@ def _questions(lessons: Lessons) -> dict[str, list[_Question]]:
         **dict.fromkeys(("label", "first_child", "last_child"), labels),
         **dict.fromkeys(("tag", "rival"), tags),
         **dict.fromkeys(("traits", "sibling_traits"), traits),
-        "cluster": [(*span, f"starts with {bits}") for *span, bits in _prefixes(corpus.paths)],
+        "cluster": [(a, b, f"starts with {bits}") for a, b, bits in _prefixes(corpus.paths)],
         "word": named(words),
         "mark": named(EXTENSIONS),
         "width": widths,
@@ -99,8 +98,7 @@ def _questions(lessons: Lessons) -> dict[str, list[_Question]]:
 def _system(lessons: Lessons) -> Extensions:
     """The actions, and where each is worth trying. Sets `lessons.gold`."""
     shape, nodes = (2, lessons.size), lessons.nodes()
-    blank = np.zeros(shape, np.int32), np.array([1, 0], np.uint16)
-    system = Extensions(lessons.traits, lessons.categories.heads, *blank)
+    system = Extensions(lessons.traits, lessons.categories.heads, *no_sets(shape))
     lessons.gold = SpatterParser._derive(system, nodes)
     # A label's action follows those of its last child: a category, and an extension.
     categories, extensions = lessons.gold.actions.reshape(-1, 2).T
@@ -112,7 +110,7 @@ def _system(lessons: Lessons) -> Extensions:
 
 def _joined(trees: Sequence[decision_trees.Tree], outcomes: int) -> tuple[Array, Array]:
     """One table of nodes that starts with the roots, and the scores of its leaves."""
-    tables, scores, start = [], [], len(trees) - 1
+    tables, scores, start = [], list[Array](), len(trees) - 1
     for nodes, probabilities in trees:
         table, leaves = nodes.copy(), nodes[:, NO] == 0
         table[:, NO] += start
@@ -125,10 +123,10 @@ def _joined(trees: Sequence[decision_trees.Tree], outcomes: int) -> tuple[Array,
     return np.concatenate(parts), np.concatenate(scores).astype(np.int16)
 
 
-def train_spatter(lessons: Lessons, random: np.random.Generator) -> SpatterModel:
+def train_spatter(lessons: Lessons) -> SpatterModel:
     system, bounds = _system(lessons), action_bounds(lessons.tags, lessons.size)
-    attributes = lessons.attributes(len(EXTENSIONS) + 1) | {"word": Attribute(WORD, _WORDS + 1)}
-    features = parse_templates(ATOMS, stack.slots_of(system), attributes)[:-1]
+    word = Attribute(WORD, _WORDS + 1)
+    features = lessons.features(system, ATOMS, len(EXTENSIONS) + 1, word=word)[:-1]
     templates, by_attribute = template_table(features), _questions(lessons)
     texts = {
         (k, offset + low, offset + high): f"{slot}.{name} {text}?"
@@ -146,8 +144,8 @@ def train_spatter(lessons: Lessons, random: np.random.Generator) -> SpatterModel
         open_ = decisions.members[decisions.places[:-1]] > 1
         parts.append((by_decision(decisions)[open_], decisions.actions[open_]))
     events, actions = map(np.concatenate, zip(*parts, strict=True))
-    # Neighbouring decisions share rare words, so they are held out together.
-    held_out = (random.random(len(actions) // 500 + 1) < _HELD_OUT).repeat(500)[: len(actions)]
+    # A tenth is held out, in runs, since neighbouring decisions share rare words.
+    held_out = np.arange(len(actions)) // np.clip(len(actions) // 100, 20, 500) % 10 == 9
     trees = []
     for first, last in zip(bounds.tolist(), bounds[1:].tolist(), strict=False):
         own = (actions >= first) & (actions < last)
