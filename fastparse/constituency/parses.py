@@ -14,6 +14,7 @@ from fastparse.constituency.transforms import original
 from fastparse.constituency.tree import TOP
 from fastparse.constituency.treebank import BracketTreebank
 from fastparse.kernels.arrays import Array, Ints, Strings
+from fastparse.kernels.trees.assembly import gather_brackets, restore
 from fastparse.kernels.trees.brackets import Brackets
 from fastparse.kernels.trees.heads import HeadTable
 from fastparse.modelfile import require, within
@@ -80,20 +81,16 @@ class Parses(NamedTuple):
         return cls(*map(np.concatenate, zip(none, *parts, strict=True)))
 
     def select(self, chosen: Array) -> "Parses":
-        rows = np.repeat(chosen, self.sizes)
-        return Parses(
-            self.sentences[chosen], self.scores[chosen], self.sizes[chosen], self.nodes[rows]
-        )
-
-    def _kept(self, kept: Array, labels: Array) -> "Parses":
-        sizes = np.diff(offsets_of(kept)[offsets_of(self.sizes)])
-        return self._replace(sizes=sizes, nodes=np.column_stack([self.nodes[:, :2], labels])[kept])
+        if chosen.all():
+            return self
+        nodes = self.nodes.compress(np.repeat(chosen, self.sizes), axis=0)
+        return Parses(self.sentences[chosen], self.scores[chosen], self.sizes[chosen], nodes)
 
     def restored(self, categories: Categories) -> "Parses":
         """With categories for symbols, and without the nodes that transforms added."""
-        spans, labels = self.nodes[:, :2], categories.of_symbol[self.nodes[:, 2]]
-        doubled = (spans == np.roll(spans, 1, 0)).all(1) & (labels == np.roll(labels, 1))
-        return self._kept((labels >= 0) & ~(doubled & categories.merges[self.nodes[:, 2]]), labels)
+        sizes, nodes = self.sizes.astype(np.int64), self.nodes.astype(np.int32, "C")
+        count = restore(categories.of_symbol, categories.merges, sizes, nodes)
+        return Parses(self.sentences, self.scores, sizes, nodes[:count])
 
     def ranks(self) -> Array:
         """Each tree's place among the different ones of its sentence; -1 for a repeat."""
@@ -110,23 +107,17 @@ class Parses(NamedTuple):
 
 def assemble(categories: Categories, batch: Batch, tags: Ints, parses: Parses) -> tuple[Rank, Ints]:
     """Trees and tags, from at most one restored parse a sentence. The others get flat trees."""
-    top, lengths = len(categories.punctuation), np.diff(batch.sentences)
-    scores, tags = np.full(len(lengths), -np.inf), tags.copy()
+    count, ends = len(batch.sentences) - 1, parses.sizes.cumsum()
+    scores, rows = np.full(count, -np.inf), np.full((count, 2), -1, np.int32)
     scores[parses.sentences] = parses.scores
-    sentence, nodes = np.repeat(parses.sentences, parses.sizes), parses.nodes
-    leaves = nodes[:, 2] < top
-    tags[batch.sentences[sentence[leaves]] + nodes[leaves, 0]] = nodes[leaves, 2]
-
-    worded, failed = np.flatnonzero(lengths), np.flatnonzero((scores == -np.inf) & (lengths > 0))
-    wholes = [
-        np.column_stack([0 * chosen, lengths[chosen], np.full(len(chosen), label)])
-        for chosen, label in ((worded, top), (failed, top + 1))
-    ]
-    sentence = np.concatenate([worded, failed, sentence[~leaves]])
-    rows = np.concatenate([*wholes, nodes[~leaves]])[np.argsort(sentence, kind="stable")]
-    spans, labels = rows[:, :2].astype(np.int32), rows[:, 2].astype(np.int32)
-    offsets = offsets_of(np.bincount(sentence, minlength=len(lengths)))
-    brackets = Brackets(offsets, spans, take(categories.names, labels))
+    rows[parses.sentences, 0], rows[parses.sentences, 1] = ends - parses.sizes, ends
+    nodes, most = np.ascontiguousarray(parses.nodes, np.int32), len(parses.nodes) + 2 * count + 1
+    tags, offsets = np.concatenate([tags, tags[:1]]), np.empty(count + 1, np.int32)
+    spans, labels = np.empty((most, 2), np.int32), np.empty(most, np.int32)
+    top = len(categories.punctuation)
+    phrases = gather_brackets(batch.sentences, rows, nodes, top, tags, offsets, spans, labels)
+    tags, labels = tags[:-1], labels[:phrases]
+    brackets = Brackets(offsets, spans[:phrases], take(categories.names, labels))
     heads = heads_of(categories.heads, replace(batch, brackets=brackets), tags, labels)[1]
-    deprels = relations(heads, categories.punctuation[tags])
+    deprels = relations(heads, categories.punctuation.take(tags))
     return Rank(heads, deprels, scores, None, brackets, take(categories.names, tags)), tags

@@ -14,10 +14,11 @@ from fastparse.constituency.tree import TOP
 from fastparse.errors import FastparseError, InputError
 from fastparse.formats import chunks
 from fastparse.kernels.arrays import PADDING, Array, Strings
+from fastparse.kernels.columns import total_length
 from fastparse.kernels.conllu_writer import NEW_DOCUMENT, NEW_PARAGRAPH
 from fastparse.kernels.trees import reader, writer
 from fastparse.kernels.trees.brackets import Brackets
-from fastparse.strings import distinct, lengths_of, pack, padded, spans_between, take, unpack
+from fastparse.strings import distinct, pack, padded, spans_between, take, unpack
 
 _FAULTS = {
     reader.UNCLOSED: "the tree that starts here lacks a closing bracket",
@@ -145,7 +146,7 @@ def lines_of(batch: Batch, first: int = 0, last: int | None = None) -> Strings:
     sentences, offsets = batch.sentences[bounds], brackets.offsets[bounds]
     words, phrases = slice(sentences[0], sentences[-1]), slice(offsets[0], offsets[-1])
     atoms = batch.forms.spans[words], batch.xpos.spans[words], brackets.labels.spans[phrases]
-    size = sum(writer.ESCAPE_BYTES * (int(lengths_of(a).sum()) + len(a)) for a in atoms)
+    size = sum(writer.ESCAPE_BYTES * (total_length(a) + len(a)) for a in atoms)
     count = len(sentences) - 1
     out = Strings(np.empty(size + count + PADDING, np.uint8), np.empty((count, 2), np.int32))
     brackets = brackets._replace(offsets=offsets)

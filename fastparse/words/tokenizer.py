@@ -1,7 +1,7 @@
 """From text to sentences, tokens and words."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -92,17 +92,17 @@ def split_on_spaces(chunk: Chunk) -> Batch:
 
 def given_tokens(sentences: Sequence[Sequence[str]]) -> Batch:
     """One document whose text is the tokens with a space after each."""
-    if isinstance(sentences, str) or any(isinstance(sentence, str) for sentence in sentences):
+    if isinstance(sentences, str) or any(map(isinstance, sentences, repeat(str))):
         raise TypeError("expected a list of sentences, each a list of tokens, not a string")
-    offsets, tokens = offsets_of([*map(len, sentences)]), [*chain.from_iterable(sentences)]
-    data = "\n".join([*tokens, ""]).encode(errors="surrogatepass")
+    offsets = offsets_of([*map(len, sentences)])
+    data = "\n".join([*map("\n".join, filter(len, sentences)), ""]).encode(errors="surrogatepass")
     if len(data) > MAX_TEXT_BYTES:
         raise InputError(f"the tokens are longer than {MAX_TEXT_BYTES >> 20} MiB")
     forms = split_lines(data)
     bad = segment.find_bad_token(forms.data, forms.spans)
-    if len(forms.spans) != len(tokens):
-        bad = next(k for k, token in enumerate(tokens) if "\n" in token)
-    if bad >= 0:
+    if bad >= 0 or len(forms.spans) != offsets[-1]:
+        tokens = [*chain.from_iterable(sentences)]
+        bad = next((k for k, token in enumerate(tokens) if "\n" in token), bad)
         sentence = int(np.searchsorted(offsets, bad, "right")) - 1
         raise InputError(
             f"sentence {sentence}, token {bad - offsets[sentence]}: {tokens[bad][:40]!r} is empty, "

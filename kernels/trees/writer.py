@@ -6,6 +6,7 @@ from fastparse.kernels.arrays import Bytes, Ints, Strings, span
 from fastparse.kernels.characters import decode, encode, is_white
 from fastparse.kernels.jit import inner, kernel, outlined
 from fastparse.kernels.memory import scratch
+from fastparse.kernels.simd import count_below, load, store
 from fastparse.kernels.strings import constant, put_byte, put_constant
 from fastparse.kernels.trees.brackets import MAX_DEPTH, Brackets
 
@@ -15,7 +16,7 @@ _OPEN, _CLOSE, _SPACE, _BACKSLASH = 0x28, 0x29, 0x20, 0x5C
 
 
 @outlined
-def _put_atom(out: Bytes, to: int, text: Bytes, at: int, end: int) -> int:
+def _put_escaped(out: Bytes, to: int, text: Bytes, at: int, end: int) -> int:
     while at < end:
         code, at = decode(text, at)
         if code == _OPEN:
@@ -27,6 +28,19 @@ def _put_atom(out: Bytes, to: int, text: Bytes, at: int, end: int) -> int:
         else:
             to = encode(out, to, 0x5F if is_white(code) else code)
     return to
+
+
+@inner
+def _put_atom(out: Bytes, to: int, text: Bytes, at: int, end: int) -> int:
+    """Most are short, and of printable ASCII other than round brackets."""
+    start = load(text, at, 32)
+    plain = min(
+        count_below(start - 0x21, 0x7F - 0x21), count_below(((start | 1) ^ _CLOSE) - 1, 255)
+    )
+    if end - at > plain:
+        return _put_escaped(out, to, text, at, end)
+    store(out, to, start)
+    return to + end - at
 
 
 @inner
