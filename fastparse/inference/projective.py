@@ -12,6 +12,7 @@ from fastparse.inference.charts import ChartProblem, Seed
 from fastparse.inference.inputs import allowed, as_array, as_lengths, check_cells, check_shape
 from fastparse.kernels.charts.arcs import Arcs, Siblings, sibling_cells
 from fastparse.kernels.charts.generic import Array
+from fastparse.kernels.charts.lanes import LANES
 from fastparse.kernels.charts.recursions import EISNER, SIBLINGS
 
 
@@ -29,7 +30,9 @@ def check_arcs(scores: Array, lengths: Array, sentence: int) -> None:
     check_cells(scores[sentence, :size, :size], "scores", used, (sentence,))
 
 
-class _Projective(ChartProblem):
+class Projective(ChartProblem):
+    """`packed` siblings, which `Siblings` describes, are trusted to have room for every head."""
+
     root_positions = 1
 
     def __init__(
@@ -39,26 +42,31 @@ class _Projective(ChartProblem):
         single_root: bool,
         siblings: ArrayLike | None,
         threads: int,
+        packed: bool = False,
     ) -> None:
         arcs, checked_lengths = arc_inputs(scores, lengths)
         inputs = [arcs]
         if siblings is not None:
             inputs.append(as_array(siblings, "siblings"))
-            shape = (*arcs.shape, arcs.shape[1])
+            shape = (
+                *arcs.shape[:2],
+                inputs[1].shape[2] if packed else arcs.shape[1],
+                arcs.shape[1],
+            )
             check_shape(inputs[1], "siblings", inputs[1].shape == shape, str(shape))
         super().__init__(inputs, checked_lengths, threads)
         self.recursion = EISNER if siblings is None else SIBLINGS
-        self.single_root = bool(single_root)
+        self.single_root, self.packed = bool(single_root), packed
         self.steps, self.fan = 2 * self.longest, self.longest
 
     def bind(self, *inputs: Array) -> Arcs | Siblings:
         if self.recursion is EISNER:
             return Arcs(inputs[0], self.single_root)
-        return Siblings(inputs[0], inputs[1], self.single_root)
+        return Siblings(inputs[0], inputs[1], self.single_root, self.packed)
 
     def check(self, sentence: int) -> None:
         check_arcs(self.inputs[0], self.lengths, sentence)
-        if self.recursion is SIBLINGS:
+        if self.recursion is SIBLINGS and not self.packed:
             size = self.lengths[sentence] + 1
             head, sibling = np.ogrid[:size, :size]
             for word in range(1, size):
@@ -71,7 +79,7 @@ class _Projective(ChartProblem):
         return int(self.inputs[0].shape[1])
 
     def spare_cells(self, size: int, lanes: int) -> int:
-        return sibling_cells(size, lanes, size) if self.recursion is SIBLINGS else 0
+        return sibling_cells(size, lanes, size) + LANES if self.recursion is SIBLINGS else 0
 
 
 def eisner(
@@ -86,7 +94,7 @@ def eisner(
 
     Heads are -1 for the root, for padding and where there is no tree.
     """
-    return _Projective(scores, lengths, single_root, siblings, threads).best()
+    return Projective(scores, lengths, single_root, siblings, threads).best()
 
 
 def eisner_marginals(
@@ -97,7 +105,7 @@ def eisner_marginals(
     threads: int = 1,
 ) -> tuple[Array, Array]:
     """The log partition over projective trees, and each arc's marginal."""
-    log_z, arcs = _Projective(scores, lengths, single_root, None, threads).marginals()
+    log_z, arcs = Projective(scores, lengths, single_root, None, threads).marginals()
     return log_z, arcs
 
 
@@ -110,7 +118,7 @@ def sibling_marginals(
     threads: int = 1,
 ) -> tuple[Array, Array, Array]:
     """The second-order log partition, and the marginals of arcs and of sibling parts."""
-    log_z, arcs, parts = _Projective(scores, lengths, single_root, siblings, threads).marginals()
+    log_z, arcs, parts = Projective(scores, lengths, single_root, siblings, threads).marginals()
     return log_z, arcs, parts
 
 
@@ -124,7 +132,7 @@ def eisner_k_best(
     threads: int = 1,
 ) -> tuple[Array, Array]:
     """`heads[b, rank, dependent]` and `scores[b, rank]`, which is -inf once the trees run out."""
-    return _Projective(scores, lengths, single_root, siblings, threads).k_best(k)
+    return Projective(scores, lengths, single_root, siblings, threads).k_best(k)
 
 
 def eisner_sample(
@@ -138,7 +146,7 @@ def eisner_sample(
     threads: int = 1,
 ) -> Array:
     """`heads[b, sample, dependent]`, drawn independently in proportion to `exp(score)`."""
-    return _Projective(scores, lengths, single_root, siblings, threads).sample(samples, seed)
+    return Projective(scores, lengths, single_root, siblings, threads).sample(samples, seed)
 
 
 def eisner_min_risk(
@@ -150,7 +158,7 @@ def eisner_min_risk(
     threads: int = 1,
 ) -> tuple[Array, Array]:
     """The allowed projective tree with the most correct heads in expectation, and that number."""
-    log_z, arcs, *_ = _Projective(scores, lengths, single_root, siblings, threads).marginals()
+    log_z, arcs, *_ = Projective(scores, lengths, single_root, siblings, threads).marginals()
     gains = allowed(arcs, scores, log_z)
     if siblings is not None:
         siblings = allowed(np.zeros((), gains.dtype), siblings, log_z)

@@ -8,7 +8,7 @@ from fastparse.kernels.charts.chart import Chart, cell
 from fastparse.kernels.charts.forest import Walk
 from fastparse.kernels.charts.generic import Array
 from fastparse.kernels.charts.items import Items, list_edges, pack, stored_edge, unpack
-from fastparse.kernels.charts.lanes import LANES
+from fastparse.kernels.charts.lanes import LANES, repeat
 from fastparse.kernels.charts.recursions import GAP, LEFT_ARC, PARENT, RIGHT_ARC, RIGHT_CONE
 from fastparse.kernels.charts.semirings import times, weight
 from fastparse.kernels.jit import inner
@@ -131,21 +131,32 @@ def _siblings_of(items: Items, dependent: int, head: int) -> tuple[int, int, int
 
 
 class Siblings(NamedTuple):
-    """For the SIBLINGS recursion. `siblings[b, d, h, h]` scores `d` as the closest to `h`."""
+    """For the SIBLINGS recursion. `siblings[b, d, h, h]` scores `d` as the closest to `h`.
+
+    If `packed`, the third axis of `siblings` counts only the heads that `scores` allows.
+    """
 
     scores: Array
     siblings: Array
     single_root: bool
+    packed: bool
 
     def positions(self, length: int) -> int:
         return length + 1
 
     def fill(self, items: Items, limit: float) -> bool:
-        valid = _load_arcs(self.scores, items, limit)
+        chart, valid = items.chart, _load_arcs(self.scores, items, limit)
+        if self.packed and not items.lane:
+            for at in range(chart.spare, _sibling_row(chart, chart.size, False, 0), LANES):
+                store(chart.scores, at, repeat(chart.scores, 0.0))  # the last may overrun
         for dependent in range(1, items.length + 1):
+            place = -1
             for head in range(items.length + 1):
+                if self.packed and self.scores[items.sentence, dependent, head] == -np.inf:
+                    continue
                 first, stop, at, step = _siblings_of(items, dependent, head)
-                row = self.siblings[items.sentence, dependent, head]
+                place += 1
+                row = self.siblings[items.sentence, dependent, place]
                 only_child = self.single_root and head == 0
                 for sibling in range(first, stop):
                     score = -np.inf if only_child and sibling else row[np.uint64(sibling)]
@@ -177,10 +188,12 @@ class Siblings(NamedTuple):
     def emit_marginals(self, items: Items, marginals: Array, out: tuple[Array, Array]) -> None:
         _arc_marginals(items, marginals, out[0])
         for dependent in range(1, items.length + 1):
+            place = -1
             for head in range(items.length + 1):
+                place += not self.packed or self.scores[items.sentence, dependent, head] != -np.inf
                 if out[0][items.sentence, dependent, head] > 0:  # else `credit` may not have run
                     first, stop, at, step = _siblings_of(items, dependent, head)
-                    row = out[1][items.sentence, dependent, head]
+                    row = out[1][items.sentence, dependent, place]
                     for sibling in range(first, stop):
                         row[np.uint64(sibling)] = min(items.chart.scores[np.uint64(at)], 1.0)
                         at += step

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastparse.kernels.arrays import Array, Floats, Ints, Matrix
+from fastparse.kernels.charts.lanes import LANES, greatest, repeat, where_greater
 from fastparse.kernels.graph.nodes import NOTHING, Nodes, alike_between
 from fastparse.kernels.jit import inner, kernel
 from fastparse.kernels.memory import scratch
+from fastparse.kernels.simd import load, maximum, store
 
 # Kinds of part. Besides its arc, one has the head's previous dependent on that side, or the
 # dependent's outermost one towards the head or away from it; or NOTHING where there is none.
@@ -57,6 +59,19 @@ def list_arcs(nodes: Nodes, kept: Ints, fixed: Ints, rows: Matrix, arcs_of: Ints
     return at
 
 
+@inner
+def _at_rank(values: Floats, count: int, rank: int) -> Any:
+    """The least of the first `count` values that at most `rank` exceed. It overwrites the next."""
+    store(values, count, repeat(values, np.inf))
+    found = repeat(values, -np.inf)
+    for at in range(0, count, LANES):
+        block, above = load(values, at, LANES), repeat(values, 0.0)
+        for k in range(np.uint64(count)):
+            above += where_greater(repeat(values, values[k]), block, repeat(values, 1.0), 0.0)
+        found = maximum(found, where_greater(above, rank, -np.inf, block * -1.0))
+    return -greatest(found)
+
+
 @kernel
 def prune_arcs(
     scores: Floats, margin: float, most: int, kept: Ints, rows: Matrix, arcs_of: Ints
@@ -77,12 +92,8 @@ def prune_arcs(
         for k in range(np.uint64(len(own))):
             top[np.uint64(count)] = own[k]
             count += own[k] >= floor
-        while count > most:
-            worst = 0
-            for k in range(count):
-                worst = k if top[k] < top[worst] else worst
-            floor, top[worst] = np.nextafter(top[worst], np.float32(np.inf)), top[count - 1]
-            count -= 1
+        if count > most:
+            floor = np.nextafter(_at_rank(top, count, most), np.float32(np.inf))
         floor, room, own_head = min(floor, best), most, kept[word]
         for arc in range(np.uint64(first), np.uint64(last)):
             head, good = rows[arc, HEAD], (scores[arc] >= floor) & (room > 0)
@@ -132,13 +143,22 @@ def index_children(rows: Matrix, children: Ints, children_of: Ints) -> None:
 
 
 @kernel
-def chart_cells(nodes: Nodes, rows: Matrix, size: int, siblings: bool, cells: Array) -> None:
-    """Each part's flat index in `[sentence, dependent, head]`, or with `sibling` as well."""
-    for part in range(len(rows)):
-        dependent, head = np.uint64(rows[part, DEPENDENT]), np.uint64(rows[part, HEAD])
+def chart_cells(nodes: Nodes, arcs: Matrix, size: int, cells: Array) -> None:
+    """Each arc's flat index in `[sentence, dependent, head]`."""
+    for arc in range(len(arcs)):
+        dependent, head = np.uint64(arcs[arc, DEPENDENT]), np.uint64(arcs[arc, HEAD])
         cell = (nodes.owners[dependent] * size + nodes.positions[dependent]) * size
-        cells[part] = cell + nodes.positions[head]
-        if siblings:
-            cells[part] = (
-                cells[part] * size + nodes.positions[rows[part, OTHER] or rows[part, HEAD]]
-            )
+        cells[arc] = cell + nodes.positions[head]
+
+
+@kernel
+def sibling_cells(nodes: Nodes, parts: Parts, size: int, heads: int, cells: Array) -> None:
+    """Each sibling part's flat index in `[sentence, dependent, place among its heads, sibling]`."""
+    rows, starts = parts.rows, parts.starts[SIBLING]
+    for arc in range(len(starts) - 1):
+        dependent = np.uint64(rows[arc, DEPENDENT])
+        row = (nodes.owners[dependent] * size + nodes.positions[dependent]) * heads
+        row += arc - parts.arcs_of[dependent]
+        for part in range(np.uint64(starts[arc]), np.uint64(starts[arc + 1])):
+            other = np.uint64(rows[part, OTHER] or rows[part, HEAD])
+            cells[np.uint64(np.int64(part) - starts[0])] = row * size + nodes.positions[other]

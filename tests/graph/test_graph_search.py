@@ -18,7 +18,7 @@ from fastparse.dependency.graph.model import ArcModel, GraphSettings
 from fastparse.dependency.graph.parts import Graph, Pruner
 from fastparse.dependency.graph.search import ARCS, GRANDCHILDREN, SIBLINGS, Search
 from fastparse.dependency.graph.unlabelled import posterior_counts
-from fastparse.kernels.graph.parts import ARC, INNER, OUTER, SIBLING
+from fastparse.kernels.graph.parts import ARC, HEAD, INNER, OUTER, SIBLING, prune_arcs
 from fastparse.kernels.linear import LAG, WEIGHT
 from fastparse.kernels.transition import UPOS
 from fastparse.learning import linear
@@ -260,3 +260,13 @@ def test_a_word_pair_absent_from_the_treebank_changes_its_score(course):
         for extra in (pair, other)
     ]
     assert abs(scores[0] - scores[1]).max() > 0.05
+
+
+@pytest.mark.parametrize("most", [1, 5, 16])
+def test_pruning_keeps_the_best_arcs(most):
+    random = np.random.default_rng(most)
+    for count in range(1, 70):
+        scores, rows = random.permutation(count).astype(np.float32), np.zeros((count + 1, 4), "i4")
+        rows[:count, HEAD], arcs_of = np.arange(count) + 1, np.array([0, count], np.int32)
+        kept = prune_arcs(scores, 40.0, most, np.zeros(1, np.int32), rows, arcs_of)
+        assert set(rows[:kept, HEAD] - 1) == set(np.argsort(-scores)[:most])

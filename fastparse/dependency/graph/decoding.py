@@ -14,7 +14,7 @@ from fastparse.dependency.graph.constraints import (
 from fastparse.dependency.graph.labels import STITCH, label
 from fastparse.dependency.graph.model import LONGEST, GraphModel, groups
 from fastparse.dependency.graph.parts import Graph
-from fastparse.dependency.graph.search import Search
+from fastparse.dependency.graph.search import ARCS, SIBLINGS, Search
 from fastparse.kernels.arrays import Array, Ints
 from fastparse.kernels.characters import PUNCTUATION
 from fastparse.kernels.graph.parts import DEPENDENT
@@ -104,8 +104,9 @@ def decode(model: GraphModel, request: Request, batch: Batch, words: Words) -> N
     _, lengths, owners = trees.pieces
     given = read_constraints(batch, LONGEST[kinds]) if request.keep_heads else None
     classes = given.classes[owners] if given else np.zeros(len(owners), np.int8)
+    sized_as = ARCS if kinds == SIBLINGS else kinds  # pruned siblings take a square's room too
     for kind in range(classes.max(initial=-1) + 1):
-        for group in groups(lengths, np.flatnonzero(classes == kind), kinds):
+        for group in groups(lengths, np.flatnonzero(classes == kind), sized_as):
             trees.solve(group, None if kind == UNCONSTRAINED else given, kind == CROSSING)
     cut, ranks = trees.stitch(), []
     for rank, heads in enumerate(trees.heads):

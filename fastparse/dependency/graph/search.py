@@ -7,10 +7,11 @@ import numpy as np
 
 from fastparse import inference
 from fastparse.dependency.graph.parts import Graph
+from fastparse.inference.projective import Projective
 from fastparse.kernels.arrays import Array, Ints
 from fastparse.kernels.graph.carreras import Builder, build_forest
 from fastparse.kernels.graph.families import climb, mark_tree
-from fastparse.kernels.graph.parts import DEPENDENT, chart_cells
+from fastparse.kernels.graph.parts import DEPENDENT, chart_cells, sibling_cells
 from fastparse.kernels.hypergraph import Forest
 from fastparse.learning.forests import forest_best, forest_marginals
 
@@ -47,18 +48,19 @@ class Search:
 
     def __init__(self, graph: Graph, projective: bool) -> None:
         self.graph, self.projective, self.kinds = graph, projective, len(graph.bounds) - 1
-        self._cells = self._find_cells(0)
+        self._cells = np.empty(graph.bounds[1], np.int64)
+        chart_cells(graph.nodes, graph.arcs, graph.size, self._cells)
 
-    def _find_cells(self, kind: int) -> Array:
-        graph = self.graph
-        rows = graph.parts.rows[graph.bounds[kind] : graph.bounds[kind + 1]]
-        cells = np.empty(len(rows), np.int64)
-        chart_cells(graph.nodes, rows, graph.size, bool(kind), cells)
-        return cells
+    @cached_property
+    def _most_heads(self) -> int:
+        return int(np.diff(self.graph.parts.arcs_of).max())
 
     @cached_property
     def _sibling_cells(self) -> Array:
-        return self._find_cells(1)
+        graph = self.graph
+        cells = np.empty(graph.bounds[2] - graph.bounds[1], np.int64)
+        sibling_cells(graph.nodes, graph.parts, graph.size, self._most_heads, cells)
+        return cells
 
     def _arcs(self, scores: Array) -> Array:
         shape = len(self.graph.lengths), self.graph.size, self.graph.size
@@ -66,12 +68,12 @@ class Search:
         dense.ravel()[self._cells] = scores[: len(self._cells)]
         return dense
 
-    def _siblings(self, scores: Array) -> Array | None:
-        if self.kinds == ARCS:
-            return None
-        dense = np.zeros((len(self.graph.lengths), *[self.graph.size] * 3), scores.dtype)
-        dense.ravel()[self._sibling_cells] = scores[len(self._cells) :]
-        return dense
+    def _chart(self, scores: Array) -> Projective:
+        lengths, size, siblings = self.graph.lengths, self.graph.size, None
+        if self.kinds == SIBLINGS:
+            siblings = np.zeros((len(lengths), size, self._most_heads, size), scores.dtype)
+            siblings.ravel()[self._sibling_cells] = scores[len(self._cells) :]
+        return Projective(self._arcs(scores), lengths, True, siblings, 1, packed=True)
 
     @cached_property
     def _forest(self) -> Forest:
@@ -106,10 +108,9 @@ class Search:
 
     def _chosen_arcs(self, heads: Array) -> Array:
         """From `heads[sentence, dependent]`."""
-        taken = np.zeros(heads.size * self.graph.size, np.bool_)
-        words = np.flatnonzero(heads >= 0)
-        taken[words * self.graph.size + heads.ravel()[words]] = True
-        return taken[self._cells]
+        rows = self._cells // self.graph.size
+        chosen: Array = heads.take(rows) == self._cells - rows * self.graph.size
+        return chosen
 
     def _from_heads(self, heads: Array, totals: Array) -> tuple[Array, Array]:
         ranks = [self.complete(self._chosen_arcs(heads[:, k])) for k in range(heads.shape[1])]
@@ -118,10 +119,9 @@ class Search:
     def _best_projective(self, scores: Array, k: int) -> tuple[Array, Array]:
         if self.kinds == GRANDCHILDREN:
             return forest_best(self._forest, scores, k, 4 * self.graph.size)
-        inputs, siblings = (self._arcs(scores), self.graph.lengths), self._siblings(scores)
         if k > 1:
-            return self._from_heads(*inference.eisner_k_best(*inputs, k=k, siblings=siblings))
-        heads, totals = inference.eisner(*inputs, siblings=siblings)
+            return self._from_heads(*self._chart(scores).k_best(k))
+        heads, totals = self._chart(scores).best()
         return self._from_heads(heads[:, None], totals[:, None])
 
     def _best_arborescences(self, scores: Array, k: int) -> tuple[Array, Array]:
@@ -164,12 +164,11 @@ class Search:
         """Log partitions and marginals. Second-order ones are over projective trees."""
         if self.kinds == GRANDCHILDREN:
             return forest_marginals(self._forest, scores)
-        dense, lengths, siblings = self._arcs(scores), self.graph.lengths, self._siblings(scores)
-        if siblings is None:
+        if self.kinds == ARCS:
             solve = inference.eisner_marginals if self.projective else inference.matrix_tree
-            log_z, arcs = solve(dense, lengths)
+            log_z, arcs = solve(self._arcs(scores), self.graph.lengths)
             return log_z, arcs.ravel()[self._cells]
-        log_z, arcs, parts = inference.sibling_marginals(dense, siblings, lengths)
+        log_z, arcs, parts = self._chart(scores).marginals()
         return log_z, np.append(arcs.ravel()[self._cells], parts.ravel()[self._sibling_cells])
 
     def certainty(self, scores: Array, best: Array) -> Array:
