@@ -9,13 +9,13 @@ import warnings
 import numpy as np
 import torch
 import torch_struct
+from inference_jobs import inputs_of
 from ufal.chu_liu_edmonds import chu_liu_edmonds
 
 from fastparse import inference
 
 torch.set_num_threads(1)
 warnings.filterwarnings("ignore", module="torch")
-NONTERMINALS, PRETERMINALS = 30, 60
 
 
 def _supar_trees():
@@ -86,12 +86,7 @@ def _dense_calls(inputs, lengths):
 
 def calls(job, lengths, scale=1.0):
     """Our call and the peers', on seeded float32 scores with a standard deviation of `scale`."""
-    random, lengths = np.random.default_rng(0), np.array(lengths)
-    batch, n, symbols = len(lengths), lengths.max(), NONTERMINALS + PRETERMINALS
-    shapes = [(n, n, 1)] if job.startswith("cky") else [(n + 1, n + 1)]
-    if job == "dense_inside":
-        shapes = [(n, PRETERMINALS), (NONTERMINALS, symbols, symbols), (NONTERMINALS,)]
-    inputs = [scale * random.standard_normal((batch, *shape), np.float32) for shape in shapes]
+    *inputs, lengths = inputs_of(job, lengths, scale)
     function = getattr(inference, job)
     if job == "dense_inside":
         peers = _dense_calls(inputs, lengths)

@@ -1,10 +1,11 @@
 """The whole pipeline beside spaCy and UDPipe, and then each of its stages."""
 
 import os
-import subprocess
-import sys
 
+import parser_peers
 import pytest
+from models import SENTENCE
+from test_kinds import CALLS, WORDS
 
 import fastparse
 from fastparse import registry
@@ -14,8 +15,7 @@ from fastparse.words.lexicon import describe
 from fastparse.words.tagger import tag
 from fastparse.words.tokenizer import tokenize
 
-WORDS, CALLS, STAGES = "words from raw text", "calls on one short sentence", "words in each stage"
-SENTENCE = "The tide turned before the boats left."
+STAGES = "words in each stage"
 MODELS = [*registry.bundled_models(), *os.environ.get("FASTPARSE_MODELS", "").split()]
 
 
@@ -26,7 +26,8 @@ def en():
 
 @pytest.fixture(scope="module")
 def nlp(peers):
-    return pytest.importorskip("spacy").load(peers / "spacy-ewt")
+    pytest.importorskip("spacy")
+    return parser_peers.spacy_pipeline(peers)
 
 
 @pytest.fixture(scope="module")
@@ -48,21 +49,20 @@ def test_spacy(rate, nlp, en, paragraphs):
 
 
 def test_udpipe(rate, peers, en, paragraphs):
-    udpipe = pytest.importorskip("ufal.udpipe")
-    model, default = udpipe.Model.load(str(peers / "udpipe-ewt.udpipe")), udpipe.Pipeline.DEFAULT
-    pipeline = udpipe.Pipeline(model, "tokenize", default, default, "conllu")
+    pytest.importorskip("ufal.udpipe")
+    parse = parser_peers.udpipe(peers)
     text = "\n\n".join(paragraphs[::1000])
-    rate(WORDS, "UDPipe 1", lambda: pipeline.process(text), len(en.parse(text)), rounds=2)
+    rate(WORDS, "UDPipe 1", lambda: parse(text), len(en.parse(text)), rounds=2)
 
 
 @pytest.mark.parametrize(("model", "threads"), [*((model, 1) for model in MODELS), ("en", 2)])
 def test_command(model, threads, rate, text_file, words):
     """File to file, with the model's loading but not Python's start."""
-    out = text_file.with_suffix(".conllu")
+    out = text_file.with_suffix(".out")
     arguments = ["parse", str(text_file), "-m", model, "-o", str(out), "--threads", str(threads)]
     name = f"parse -m {os.path.basename(model)} --threads {threads}"
     fastparse.load(model).parse(SENTENCE * 10_000).to_conllu()  # compiles
-    rate(WORDS, name, lambda: main(arguments), words, 5 if model == "en" else 1, 0, out.unlink)
+    rate(WORDS, name, lambda: main(arguments), words, 5 if model == "en" else 1, False, out.unlink)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -75,23 +75,6 @@ def test_pipe(threads, rate, en, paragraphs, words):
 
 def test_spacy_call(rate, nlp):
     rate(CALLS, "spaCy", lambda: nlp(SENTENCE), 1, rounds=300)
-
-
-def test_call(rate, en):
-    rate(CALLS, "parse", lambda: en.parse(SENTENCE), 1, rounds=3000)
-
-
-def test_start(rate):
-    command = [sys.executable, "-m", "fastparse", "parse"]
-
-    def work():
-        subprocess.run(command, input=SENTENCE.encode(), capture_output=True, check=True)
-
-    rate("starts", "a new process, to its first tree", work, 1)
-
-
-def test_load(rate):
-    rate("starts", "load", fastparse.load, 1)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def test_udpipe_epoch(rate, data):
         )
         assert not error.occurred(), error.message
 
-    rate(TRAININGS, "UDPipe 1, one epoch of the parser", work, 1, rounds=1, warmup_rounds=0)
+    rate(TRAININGS, "UDPipe 1, one epoch of the parser", work, 1, rounds=1, warm_up=False)
 
 
 @pytest.mark.parametrize("beam", [1, 8])
@@ -36,4 +36,4 @@ def test_transition(beam, rate, data, tmp_path):
         parser = fastparse.TransitionParser.train(data / "ewt/train.conllu.xz", beam=beam)
         parser.save(tmp_path / f"ewt-beam{beam}.fpm")
 
-    rate(TRAININGS, f"transition, beam {beam}", work, 1, rounds=1, warmup_rounds=0)
+    rate(TRAININGS, f"transition, beam {beam}", work, 1, rounds=1, warm_up=False)

@@ -1,0 +1,106 @@
+"""The least work that a call of each hot kernel needs, from its arguments.
+
+Only the inner loop's arithmetic and its reads of weights count: no bookkeeping, and no branches.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastparse.kernels import window
+from fastparse.kernels.charts import arcs, semirings, tasks
+
+LANES, LINE = 16, 64
+
+
+class Work(NamedTuple):
+    operations: float = 0  # on 64 bytes
+    reads: float = 0  # of a cache line, from a table too large for the first cache
+
+
+def _network(network, decisions, classes):
+    """Each line of int8 is widened and added in two halves; each class is a dot product."""
+    lines = network.rows.shape[1] / LINE
+    rows = decisions * len(network.templates) * lines
+    cold = np.count_nonzero(np.diff(network.templates[:, 0].astype(int)) * lines * LINE > 32_768)
+    return Work(4 * rows + 4 * classes * lines, decisions * cold * lines)
+
+
+def _training(learner, decisions):
+    """Rows of float32 are summed, and then moved."""
+    rows = decisions * len(learner.templates) * learner.rows.shape[1] / LANES
+    return Work(2 * rows, rows)
+
+
+def _classify(classifier, records, bounds, given, labels, rivals):
+    window.candidate_sets(classifier.candidates, records, sets := np.empty_like(labels))
+    sizes = classifier.candidates.members[sets].astype(int)
+    return _network(classifier.network, np.count_nonzero(sizes > 1), sizes[sizes > 1].sum())
+
+
+def _transitions(network, words, beam=1):
+    moves = 2 * len(words.tags) * beam
+    return _network(network, moves, 3 * moves)
+
+
+def _score_rows(scorer, kind, nodes, rows, scores):
+    features = len(rows) * int(np.diff(scorer.sections)[2 * kind : 2 * kind + 2].sum())
+    return Work(6 * features / LANES, features * (scorer.weights.nbytes > 1 << 19))
+
+
+def _features(features, amounts=None):
+    sizes = np.diff(features.starts)
+    return Work(0, (sizes if amounts is None else sizes[: len(amounts)][amounts != 0]).sum())
+
+
+def _solve(problem, recursion, task, ring, scores, columns, order, lengths, *_):
+    """An edge is a product and a sum; on the way out, two products and two sums more."""
+    kinds = {arcs.Arcs: 3, arcs.Siblings: 5}  # of edge, each n³/6 times
+    edges = kinds.get(type(problem), 1) * ((lengths + 1.0) ** 3).sum() / 6
+    each = 6 if isinstance(task, tasks.Marginals) else 2
+    each += isinstance(ring, semirings.Viterbi)  # the choice is kept
+    cells = (lengths**2.0).sum() * scores.itemsize / LINE
+    return Work(each * edges * scores.itemsize / LINE, cells)
+
+
+def _factored(program, lengths, passes):
+    n = lengths.astype(float)
+    in_cell = sum(len(terms.weights) for terms in (program.word_first, program.word_last))
+    in_cell += len(program.steps.weights)
+    edges = len(program.products.weights) * (n**3 - n).sum() / 6 + in_cell * (n * n / 2).sum()
+    return Work(passes * 2 * edges / LANES)
+
+
+def _squares(lengths, order):
+    return ((lengths[order] + 1.0) ** 2).sum() / LANES
+
+
+def _exponentials(source, rows, out, shifts):
+    """A maximum, and then about ten operations for each `exp`."""
+    return Work(11 * out.nbytes / LINE, out.nbytes / LINE)
+
+
+ESTIMATES = {
+    "window.classify": _classify,
+    "window.train_window": lambda learner, *rest: _training(learner, len(rest[-1])),
+    "greedy.parse_greedy": lambda network, _, words, *rest: _transitions(network, words),
+    "greedy.train_greedy": lambda learner, _, words, *rest: _training(learner, 2 * len(words.tags)),
+    "beam.parse_beam": lambda network, _, words, beam, *rest: _transitions(network, words, beam),
+    "labels.label_arcs": lambda model, *rest: _network(model.network, *[len(rest[-1])] * 2),
+    "lexicon.describe": lambda _, forms, *rest: Work(0, 2 * len(forms.spans)),
+    "scoring.score_rows": _score_rows,
+    "scoring.list_features": lambda *call: Work(_score_rows(*call).operations),
+    "linear.score_parts": lambda features, *rest: _features(features),
+    "linear.adagrad_step": lambda features, amounts, *rest: _features(features, amounts),
+    "tasks.solve": _solve,
+    "arborescence.best_trees": lambda _, n, order, *rest: Work(*[_squares(n, order)] * 2),
+    "laplacian.all_marginals": lambda _, scores, n, order, *rest: Work(
+        (n[order] ** 3.0).sum() / LANES + 22 * _squares(n, order), 2 * _squares(n, order)
+    ),
+    "tensors.scale_rows": _exponentials,
+    "viterbi.parse_best": lambda program, _, starts, n, *rest: _factored(program, n, 1),
+    # The coarse grammar's inside and outside passes; what pruning leaves is not counted.
+    "lexicalised.parse_lexicalised": lambda model, *rest: _factored(
+        model.coarse.program, rest[3], 2
+    ),
+}

@@ -1,0 +1,243 @@
+"""Train and score every kind, and write the results page with its plots.
+
+Models and figures are kept in the work folder, and whatever is there is not made again.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import sys
+import time
+from functools import cached_property
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import models
+import parser_peers
+
+import fastparse
+from fastparse import timing
+from fastparse.formats import Options, chunks
+from fastparse.formats.streams import Source
+
+STEPS = ("score", "curves", "speed", "peers", "page")
+CURVES = ("pcfg", "charniak", "shift-reduce", "crf", "spine")
+
+
+def seconds_of(work, at_least=2.0, clock=time.process_time):
+    """The median time of as many calls as fill `at_least` seconds."""
+    times = []
+    while sum(times) < at_least:
+        start = clock()
+        work()
+        times.append(clock() - start)
+    return median(times)
+
+
+def f1(gold, system):
+    return [100 * score.f1 for score in fastparse.evaluate_brackets(gold, system).values()]
+
+
+def attachment(gold, system):
+    scores = fastparse.evaluate(gold, system)
+    return {name: 100 * scores[name].f1 for name in ("UAS", "LAS")}
+
+
+class Study:
+    """Each figure is a JSON file, `figures/STEP/NAME.json`."""
+
+    def __init__(self, args, data):
+        self.args, self.data, self.folder = args, data, args.work
+        self.shelf, self.names = models.Shelf(args.work, data), models.names(args.kinds)
+
+    def check_data(self):
+        """Refuse to mix figures from different treebanks."""
+        paths = [p for part in self.data[:2] for group in part.values() for p in group]
+        digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+        if (note := self.folder / "treebanks.sha256").exists() and note.read_text() != digest:
+            sys.exit(f"{self.folder} holds work on other treebanks; name another folder")
+        models.write(note, digest)
+
+    def keep(self, step, name, measure, model=None):
+        """A figure of a model is stale once the model's file has changed."""
+        path = self.folder / "figures" / step / f"{name}.json"
+        stamp = model and hashlib.sha256(model.read_bytes()).hexdigest()
+        fresh = path.exists() and json.loads(path.read_text("utf-8"))["model"] == stamp
+        if self.args.again or not fresh:
+            try:
+                figures = measure()
+            except (ImportError, FileNotFoundError) as error:
+                if model:
+                    raise
+                return print(f"{step}: {name} is left out: {error}", file=sys.stderr)
+            print(f"{step}: {name}: {figures}", file=sys.stderr)
+            models.write(path, json.dumps({"model": stamp, **figures}))
+
+    def words(self, step):
+        return [tree.words() for tree in fastparse.read_trees(self.shelf.gold("ptb", step))]
+
+    @cached_property
+    def paragraphs(self):
+        return self.data.paragraphs()
+
+    @cached_property
+    def text_file(self):
+        return models.write(self.folder / "subsets/raw.txt", "\n\n".join(self.paragraphs))
+
+    def _score(self, path):
+        parser = fastparse.load(path)
+        if parser.format == "conllu":
+            chunk = chunks.whole_conllu_file(gold := self.shelf.gold("conllu"))
+            return attachment(gold, fastparse.Document(parser.parse_chunk(chunk), 0))
+        parsed = parser.parse_tokens(self.words(1))
+        sample = "\n".join(parsed.to_ptb().split("\n")[:-1][::6])
+        scores = f1(self.shelf.gold("ptb"), parsed)
+        return {"all": scores[0], "short": scores[1], "sample": self._sample_f1(sample)}
+
+    def _sample_f1(self, trees):
+        return f1(
+            self.shelf.gold("ptb", 6), models.write(self.folder / "subsets/parsed.mrg", trees)
+        )[0]
+
+    def score(self):
+        for name in self.names:
+            path = self.shelf.path(name)
+            seconds, memory = self.shelf.cost(name)
+            facts = {"training": seconds, "memory": memory, "file": path.stat().st_size / 1e6}
+            self.keep("score", name, lambda p=path, f=facts: self._score(p) | f, path)
+
+    def curves(self):
+        def measure(name, size):
+            parser = fastparse.load(self.shelf.path(name, size))
+            return {"sample": f1(self.shelf.gold("ptb", 6), parser.parse_tokens(self.words(6)))[0]}
+
+        for name in [name for name in CURVES if name in self.names]:
+            for size in self.args.sizes:
+                path = self.shelf.path(name, size)
+                self.keep("curves", f"{name} {size}", lambda n=name, s=size: measure(n, s), path)
+
+    def _speed(self, path):
+        parser = fastparse.load(path)
+        parser.parse(models.SENTENCE)
+        call = seconds_of(lambda: parser.parse(models.SENTENCE), 0.1)
+        if parser.format == "conllu":
+            source, seconds = Source(self.text_file, "text", ""), (0.1, 1, 1, 1)
+            _, *rounds = (timing.timed_round(parser, source, Options(), 1, s) for s in seconds)
+            return {"speed": median(r.words / sum(r.stages.values()) for r in rounds), "call": call}
+        for step in (6, 1):  # a short run of a fast model would stay in the processor's caches
+            parser.parse_tokens((sentences := self.words(step))[:20])
+            if (seconds := seconds_of(lambda s=sentences: parser.parse_tokens(s))) > 0.3:
+                break
+        return {"speed": sum(map(len, sentences)) / seconds, "call": call}
+
+    def _default_model(self):
+        """By the clock, on all the raw text."""
+        parser, texts, figures = fastparse.load(), self.paragraphs, {}
+        words, source = sum(map(len, parser.pipe(texts))), Source(self.text_file, "text", "")
+        stages = timing.timed_round(parser, source, Options(), 1, 2)
+        with TemporaryDirectory() as folder:
+            for threads in (1, 2):
+                job = "parse", self.text_file, "-o", f"{folder}/out.conllu", f"--threads={threads}"
+                usage = min(models.command(*job) for _ in range(3))
+                figures[f"command {threads}"] = words / usage.seconds
+                figures[f"memory {threads}"] = usage.megabytes
+                piped = seconds_of(
+                    lambda n=threads: sum(1 for _ in parser.pipe(texts, threads=n)),
+                    5.0,
+                    time.perf_counter,
+                )
+                figures[f"pipe {threads}"] = words / piped
+            cold = os.environ | {"FASTPARSE_CACHE": folder}
+            figures["cold"] = models.command("parse", text="It didn't.", environment=cold).seconds
+        return figures | {
+            "words": words,
+            "stages": {name: seconds / stages.words for name, seconds in stages.stages.items()},
+            "load": seconds_of(fastparse.load, 0.2),
+            "start": min(timing.start_up("en") for _ in range(5)),
+        }
+
+    def speed(self):
+        for name in self.names:
+            path = self.shelf.path(name)
+            self.keep("speed", name, lambda path=path: self._speed(path), path)
+        if "en" in self.names:
+            self.keep("default", "en", self._default_model, self.shelf.path("en"))
+
+    def _raw_speed(self, parse, texts):
+        parse(texts[:2])
+        return sum(map(len, fastparse.load().pipe(texts))) / seconds_of(lambda: parse(texts), 6.0)
+
+    def _spacy(self):
+        nlp, gold = parser_peers.spacy_pipeline(self.args.peers), self.shelf.gold("conllu")
+        words = [sentence.forms.tolist() for sentence in fastparse.read_conllu(gold).sentences]
+        trees = parser_peers.spacy_trees(self.args.peers, words)
+        scores = attachment(gold, models.write(self.folder / "subsets/parsed.conllu", trees))
+        speed = self._raw_speed(lambda t: [*nlp.pipe(t, batch_size=64)], self.paragraphs[::150])
+        return scores | {"speed": speed, "call": seconds_of(lambda: nlp(models.SENTENCE), 0.5)}
+
+    def _udpipe(self):
+        parse = parser_peers.udpipe(self.args.peers)
+        return {"speed": self._raw_speed(lambda t: parse("\n\n".join(t)), self.paragraphs[::300])}
+
+    def _bllip(self, effort):
+        parse = parser_peers.bllip(self.args.peers, self.args.bllip, effort)
+        sentences, start = self.words(6), time.process_time()
+        trees = parse(sentences)
+        speed = sum(map(len, sentences)) / (time.process_time() - start)
+        return {"sample": self._sample_f1(trees), "speed": speed}
+
+    def peers(self):
+        if self.data.train["conllu"]:
+            self.keep("peers", "spaCy", self._spacy)
+            self.keep("peers", "UDPipe 1", self._udpipe)
+        self.keep("peers", "BLLIP -T20", lambda: self._bllip(20))
+        self.keep("peers", "BLLIP", lambda: self._bllip(210))
+
+    def page(self):
+        from results_page import write_page
+
+        figures = {step: {} for step in (*STEPS, "default")}
+        for path in sorted(self.folder.glob("figures/*/*.json")):
+            figures[path.parent.name][path.stem] = json.loads(path.read_text("utf-8"))
+        trees = len(models.sentences_of(self.data.train["ptb"], "ptb"))
+        write_page(figures, self.args.treebank, trees, self.args.docs)
+
+
+def main():
+    arguments = argparse.ArgumentParser(description=__doc__)
+    add, environment = arguments.add_argument, os.environ.get
+    add("work", type=Path, help="the work folder")
+    add("--steps", nargs="+", choices=STEPS, default=STEPS, metavar="STEP", help="%(choices)s")
+    add("--again", action="store_true", help="take those steps' figures anew; models are kept")
+    add("--kinds", nargs="+", metavar="KIND", help="only these kinds and bundled models")
+    add("--sizes", nargs="+", type=int, default=[250, 1000, 4000], help="of the learning curves")
+    add("--data", type=Path, default=environment("FASTPARSE_DATA", "."), help="$FASTPARSE_DATA")
+    add("--peers", type=Path, default=environment("FASTPARSE_PEERS"), help="$FASTPARSE_PEERS")
+    add("--train", nargs="+", type=Path, metavar="FILE", help="brackets, in place of CRAFT's")
+    add("--test", nargs="+", type=Path, metavar="FILE", help="likewise")
+    add("--treebank", default="CRAFT", metavar="NAME", help="what to call those brackets")
+    add("--bllip", default="bllip-craft", metavar="NAME", help="BLLIP's model among the peers")
+    add("--docs", type=Path, default=Path(__file__).parents[1] / "docs", help="where to write")
+    args = arguments.parse_args()
+    data = models.Data.under(args.data)
+    if args.train or args.test:
+        if not (args.train and args.test) or args.treebank == "CRAFT":
+            arguments.error("--train, --test and --treebank go together")
+        data.train["ptb"], data.test["ptb"] = args.train, args.test
+        if args.bllip == "bllip-craft":
+            args.bllip = "BLLIP model for this treebank (--bllip)"
+    if not data.train["conllu"][0].exists():  # brackets alone will do
+        data.train["conllu"], data.test["conllu"] = [], []
+    if missing := [path for path in data.train["ptb"] + data.test["ptb"] if not path.exists()]:
+        arguments.error(f"{missing[0]} is missing; see docs/benchmarks.md")
+    study = Study(args, data)
+    study.names = [name for name in study.names if data.train[models.format_of(name)]]
+    study.check_data()
+    for step in [step for step in STEPS if step in args.steps]:
+        getattr(study, step)()
+
+
+if __name__ == "__main__":
+    main()
