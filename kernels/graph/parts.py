@@ -17,7 +17,7 @@ ARC, SIBLING, INNER, OUTER = range(4)
 DEPENDENT, HEAD, OTHER, OTHER_ARC = range(4)  # the columns of a part
 FREE, NOT_ROOT = 0, -1  # a node's `fixed` head may be one of these, in place of a node
 MOST_HEADS = 64
-_NEAR, _ALIKE = 12, 5  # a farther head is a candidate only if few words like it come between
+_NEAR, ALIKE = 12, 5  # a farther head is a candidate only if few words like it come between
 
 
 class Parts(NamedTuple):
@@ -37,7 +37,9 @@ def _put(rows: Matrix, at: int, dependent: int, head: int, other: int, other_arc
 
 
 @kernel
-def list_arcs(nodes: Nodes, kept: Ints, fixed: Ints, rows: Matrix, arcs_of: Ints) -> int:
+def list_arcs(
+    nodes: Nodes, kept: Ints, fixed: Ints, alike: int, rows: Matrix, arcs_of: Ints
+) -> int:
     """A bounded number of arcs for each word, with that from its `kept` head and none that its
     `fixed` head rules out. `rows` has a spare row. Returns the number of arcs.
     """
@@ -54,7 +56,7 @@ def list_arcs(nodes: Nodes, kept: Ints, fixed: Ints, rows: Matrix, arcs_of: Ints
         for head in range(first, last):
             _put(rows, at, word, head, NOTHING, -1)
             near = (abs(head - word) <= _NEAR) | (head == root) | (head == own_head)
-            at += (near | (alike_between(nodes, word, head, head) < _ALIKE)) & (head != word)
+            at += (near | (alike_between(nodes, word, head, head) < alike)) & (head != word)
     arcs_of[len(nodes.positions)] = at
     return at
 

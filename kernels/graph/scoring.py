@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fastparse.kernels.arrays import FIELDS, LANES, Array, Floats, Ints, Matrix
 from fastparse.kernels.features import ARITY, TERMS, find_rows, gather_atoms
 from fastparse.kernels.graph.nodes import COARSE_TAGS, Nodes, alike_between, distance_of
-from fastparse.kernels.graph.parts import DEPENDENT, HEAD, OTHER
+from fastparse.kernels.graph.parts import DEPENDENT, HEAD, OTHER, OTHER_ARC
 from fastparse.kernels.jit import inner, kernel, outlined
 from fastparse.kernels.linear import Features
 from fastparse.kernels.memory import keep_rolled, prefetch, scratch
@@ -16,7 +16,8 @@ from fastparse.kernels.simd import convert, count_below, lane, load, minimum, re
 
 # The dependent, head and other word of a part; the first two's neighbours; and the part itself.
 SLOTS = ("m", "h", "x", "ml", "mr", "hl", "hr", "p")
-DIRECTION, DISTANCE, LIKE_HEAD, LIKE_DEPENDENT, GAP, BETWEEN = range(6)  # the part's fields
+# The part's fields. Those from GIVEN on are any columns of its row after OTHER_ARC.
+DIRECTION, DISTANCE, LIKE_HEAD, LIKE_DEPENDENT, GAP, BETWEEN, GIVEN = range(7)
 PART_TERMS = 5
 MOST_TEMPLATES, MOST_BETWEEN = 256, 8
 _DE_BRUIJN = 0x077CB531  # its top five bits differ after each shift
@@ -75,6 +76,10 @@ def _block_features(
         atoms[_OWN + DIRECTION, k] = (distance > 0) + (distance > 7)
         atoms[_OWN + LIKE_HEAD, k] = alike_between(nodes, dependent, head, head)
         atoms[_OWN + LIKE_DEPENDENT, k] = alike_between(nodes, dependent, head, dependent)
+    for column in range(rows.shape[1] - OTHER_ARC - 1):
+        for k in range(LANES):
+            row = rows[np.uint64(min(first + k, len(rows) - 1))]
+            atoms[_OWN + GIVEN + column, k] = row[np.uint64(OTHER_ARC + 1 + column)]
     for k in range(LANES if used > 2 else 0):
         atoms[_OWN + GAP, k] = distance_of(nodes, slots[0, k], slots[2, k]) * (slots[2, k] != 0)
         slots[3, k], slots[4, k] = slots[0, k] - 1, slots[0, k] + 1

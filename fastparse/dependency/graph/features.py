@@ -145,7 +145,9 @@ def _adjacent(feature: Feature) -> Feature:
     return feature._replace(terms=(*feature.terms[:-1], (atom, cap, 1 << feature.shift)))
 
 
-def _scorer(sections: Sequence[str], names: dict[str, Attribute], rows: int, room: float) -> Scorer:
+def blank_scorer(
+    sections: Sequence[str], names: dict[str, Attribute], rows: int, room: float
+) -> Scorer:
     """No template takes more than `rows`, nor more than its share of `room`."""
     parsed = []
     for templates in map(expand, sections):
@@ -180,5 +182,5 @@ def blank_scorers(data: TaggedCorpus, attributes: Attributes, kinds: int) -> tup
     sections = [both(ARCS, CLUSTER_ARCS), both(BETWEEN, CLUSTER_BETWEEN)]
     for triples in (SIBLINGS, GRANDCHILDREN, GRANDCHILDREN)[: kinds - 1]:
         sections += both(triples, CLUSTER_TRIPLES), ""
-    pruner = _scorer([both(PRUNER, CLUSTER_PRUNER), ""], names, min(rows, 1 << 15), room)
-    return pruner, _scorer(sections, names, rows, room)
+    pruner = blank_scorer([both(PRUNER, CLUSTER_PRUNER), ""], names, min(rows, 1 << 15), room)
+    return pruner, blank_scorer(sections, names, rows, room)

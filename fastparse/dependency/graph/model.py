@@ -119,7 +119,7 @@ def groups(lengths: Array, chosen: Array, kinds: int) -> Iterator[Array]:
         done += count
 
 
-def _verify_scorer(scorer: Scorer, kinds: set[int]) -> None:
+def verify_scorer(scorer: Scorer, kinds: set[int]) -> None:
     templates, sections, weights, unit = scorer
     require(len(sections) % 2 and len(sections) // 2 in kinds, "a scorer")
     require(sections[0] == 0 and sections[-1] == len(templates), "a scorer")
@@ -129,13 +129,17 @@ def _verify_scorer(scorer: Scorer, kinds: set[int]) -> None:
     require(templates[:, OFFSET].all() and 1e-12 < unit < 1e3, "a scorer")
 
 
-def verify_model(model: GraphModel, tags: int) -> None:
-    attributes, pruner, scorer, _ = model.arcs
+def verify_pruner(attributes: Attributes, pruner: Pruner, tags: int, most: int) -> None:
     require(len(attributes.tags) == tags and within(attributes.tags[:, UPOS], COARSE_TAGS), "a tag")
     require(len(attributes.prefixes) and attributes.prefixes.shape[1] == 2, "a cluster")
-    _verify_scorer(pruner.scorer, {ARCS})
-    _verify_scorer(scorer, {*LONGEST})
-    require(0 < pruner.most <= MOST_HEADS and pruner.margin >= 0, "the pruner")
+    require(within(attributes.prefixes, 1 << 16), "a cluster")
+    verify_scorer(pruner.scorer, {ARCS})
+    require(0 < pruner.most <= most and pruner.margin >= 0, "the pruner")
+
+
+def verify_model(model: GraphModel, tags: int) -> None:
+    verify_pruner(model.arcs.attributes, model.arcs.pruner, tags, MOST_HEADS)
+    verify_scorer(model.arcs.scorer, {*LONGEST})
     require(len(model.labels.spans) > 1 and 1e-3 < model.temperature < 1e6, "the parser")
     verify_candidates(model.labeller.candidates, len(model.labels.spans))
     verify_network(model.labeller.network, len(labels.SLOTS), len(model.labels.spans))

@@ -1,5 +1,6 @@
 """A group of sentences as a graph of candidate parts."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -57,13 +58,21 @@ class Graph:
         return nodes
 
     def connect(
-        self, pruner: Pruner | None, kinds: int, kept: Ints | None = None, fixed: Ints | None = None
+        self,
+        pruner: Pruner | None,
+        kinds: int,
+        kept: Ints | None = None,
+        fixed: Ints | None = None,
+        alike: int = kernels.ALIKE,
     ) -> None:
-        """List the parts. Arcs from `kept` heads survive pruning, and `fixed` ones are alone."""
+        """List the parts. Arcs from `kept` heads survive pruning, and `fixed` ones are alone.
+
+        A far head is a candidate only if fewer than `alike` words like it come between.
+        """
         kept, fixed = (self.free if heads is None else heads for heads in (kept, fixed))
         rows = np.empty((int(self.lengths @ self.lengths) + 1, 4), np.int32)
         arcs_of = np.empty(len(kept) + 1, np.int32)
-        arcs = kernels.list_arcs(self.nodes, kept, fixed, rows, arcs_of)
+        arcs = kernels.list_arcs(self.nodes, kept, fixed, alike, rows, arcs_of)
         if pruner:
             scores = np.empty(arcs, np.float32)
             score_rows(pruner.scorer, ARC, self.nodes, rows[:arcs], scores)
@@ -95,19 +104,31 @@ class Graph:
     def part_owners(self) -> Ints:
         return self.nodes.owners[self.parts.rows[:, DEPENDENT]]
 
+    def _by_kind(self) -> list[Matrix]:
+        return [self.parts.rows[first:last] for first, last in pairwise(self.bounds)]
+
     def scores(self, scorer: Scorer) -> Floats:
-        scores = np.empty(self.bounds[-1], np.float32)
-        for kind, (first, last) in enumerate(pairwise(self.bounds)):
-            score_rows(scorer, kind, self.nodes, self.parts.rows[first:last], scores[first:last])
-        return scores
+        return self.scores_of(scorer, self._by_kind())
 
     def features(self, scorer: Scorer) -> Features:
+        return self.features_of(scorer, self._by_kind())
+
+    def scores_of(self, scorer: Scorer, parts: Sequence[Matrix]) -> Floats:
+        """Of any parts over these nodes, given as the rows of each kind."""
+        scores, first = np.empty(sum(map(len, parts)), np.float32), 0
+        for kind, rows in enumerate(parts):
+            score_rows(scorer, kind, self.nodes, rows, scores[first:])
+            first += len(rows)
+        return scores
+
+    def features_of(self, scorer: Scorer, parts: Sequence[Matrix]) -> Features:
         counts = np.diff(scorer.sections).reshape(-1, 2) @ [1, min(COARSE_TAGS, self.size)]
-        most = counts[: len(self.bounds) - 1] @ np.diff(self.bounds)
-        starts, ids = np.zeros(self.bounds[-1] + 1, np.int64), np.empty(most + 1, np.uint32)
-        for kind, (first, last) in enumerate(pairwise(self.bounds)):
-            out = Features(starts[first:], ids, ALL_ONES)
-            list_features(scorer, kind, self.nodes, self.parts.rows[first:last], out)
+        sizes, first = [*map(len, parts)], 0
+        starts = np.zeros(sum(sizes) + 1, np.int64)
+        ids = np.empty(counts[: len(parts)] @ sizes + 1, np.uint32)
+        for kind, rows in enumerate(parts):
+            list_features(scorer, kind, self.nodes, rows, Features(starts[first:], ids, ALL_ONES))
+            first += len(rows)
         return Features(starts, ids[: starts[-1]], ALL_ONES)
 
     def heads_of(self, arcs: Array) -> Ints:

@@ -13,7 +13,7 @@ from fastparse.dependency.graph.search import ARCS, Search
 from fastparse.errors import InputError
 from fastparse.kernels.arrays import Array, Ints
 from fastparse.kernels.graph.nodes import Attributes
-from fastparse.kernels.graph.parts import DEPENDENT, HEAD
+from fastparse.kernels.graph.parts import ALIKE, DEPENDENT, HEAD
 from fastparse.kernels.graph.scoring import Scorer
 from fastparse.kernels.linear import Features
 from fastparse.kernels.projective import lift_arcs
@@ -90,20 +90,25 @@ class Course:
             graph, at = Graph(self.attributes, words, bounds[:-1], np.diff(bounds)), at + len(batch)
             yield graph, graph.as_nodes(heads)
 
+    def order(self, passes: float) -> Array:
+        """The sentences of all passes."""
+        order = diet(self.data.corpus.treebank, passes, GOLD_SHARE, 1, self.random)
+        return order[self.usable[order]]
+
+    def pools(self, order: Array, kinds: int) -> Iterator[list[Array]]:
+        """Each stretch of the order, as small batches of like length in random order."""
+        lengths = np.diff(self.data.corpus.treebank.sentences)
+        size = min(BATCH, len(lengths) // 256 + 1)
+        for first in range(0, len(order), _POOL):
+            pool = groups(lengths, order[first : first + _POOL], kinds)
+            batches = [g[k : k + size] for g in pool for k in range(0, len(g), size)]
+            yield [batches[k] for k in self.random.permutation(len(batches))]
+
     def lessons(self, passes: float, kinds: int, title: str) -> Iterator[tuple[float, Graph, Ints]]:
         """Small batches in random order, each with the share of them that has passed."""
-        treebank = self.data.corpus.treebank
-        order, lengths = (
-            diet(treebank, passes, GOLD_SHARE, 1, self.random),
-            np.diff(treebank.sentences),
-        )
-        order, done = order[self.usable[order]], 0
-        size = min(BATCH, len(treebank) // 256 + 1)
+        order, done, lengths = self.order(passes), 0, np.diff(self.data.corpus.treebank.sentences)
         with progress_bar(title, int(lengths[order].sum())) as bar:
-            for first in range(0, len(order), _POOL):
-                pool = groups(lengths, order[first : first + _POOL], kinds)
-                batches = [g[k : k + size] for g in pool for k in range(0, len(g), size)]
-                batches = [batches[k] for k in self.random.permutation(len(batches))]
+            for batches in self.pools(order, kinds):
                 for graph, heads in self.graphs(batches, WORD_DROPOUT):
                     yield done / len(order), graph, heads
                     done += len(graph.lengths)
@@ -131,11 +136,11 @@ def plan_course(data: TaggedCorpus, settings: GraphSettings, random: np.random.G
     return Course(data, node_attributes(data.corpus), heads, usable, projective, random)
 
 
-def train_pruner(course: Course, blank: Scorer, most: int) -> Pruner:
+def train_pruner(course: Course, blank: Scorer, most: int, alike: int = ALIKE) -> Pruner:
     def steps() -> Iterator[tuple[float, TreeExamples]]:
         passes = course.passes(PRUNER_PASSES, PRUNER_BUDGET)
         for age, graph, heads in course.lessons(passes, ARCS, "pruner"):
-            graph.connect(None, ARCS, heads)
+            graph.connect(None, ARCS, heads, alike=alike)
             yield age, TreeExamples(HeadChoice(graph, False), heads, blank, NO_EXPERTS)
 
     weights = fit_online(PRUNER, len(blank.weights), steps())

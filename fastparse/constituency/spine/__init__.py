@@ -1,0 +1,1 @@
+"""The tree-adjoining parser of Carreras, Collins and Koo (2008)."""

@@ -1,0 +1,114 @@
+"""From trees to derivations and back.
+
+A derivation gives each word a spine, and adjoins that spine to a position in its head's.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from fastparse.constituency.transforms import Spine, spines
+from fastparse.constituency.tree import Tree
+from fastparse.kernels.arrays import Array, Matrix
+from fastparse.kernels.spine import grammar as columns
+from fastparse.kernels.spine.grammar import (
+    FURTHER,
+    HEAD_WORD,
+    ON_LEFT,
+    ON_RIGHT,
+    REGULAR,
+    SISTER,
+    TAG,
+    TO_ROOT,
+    Grammar,
+    write_phrases,
+)
+from fastparse.modelfile import require, within
+from fastparse.strings import offsets_of
+from fastparse.treebank import Vocabulary
+
+
+class Adjunction(NamedTuple):
+    """A word's part of a derivation."""
+
+    spine: tuple[str, ...]  # the phrases above its tag, without the copies that adjunction adds
+    head: int  # counted from 1; 0 for the root
+    position: int  # in the head's spine, counted from 1
+    type: int  # SISTER, REGULAR or FURTHER
+
+
+def _positions(labels: tuple[str, ...], sides: list[set[bool]]) -> list[int]:
+    """The position of each of a word's levels, given the sides on which each has modifiers.
+
+    A phrase stays in the spine unless regular adjunction can put it back where it was: the sides
+    are matched level by level, so neither can skip a copy.
+    """
+    positions = [0]
+    for level in range(1, len(labels)):
+        repeats = level > 1 and labels[level] == labels[level - 1] and bool(sides[level])
+        if repeats and positions[-1] == positions[-2]:
+            repeats = sides[level] <= sides[level - 1]
+        positions.append(positions[-1] + (not repeats))
+    return positions
+
+
+def derive(tree: Tree) -> list[Adjunction]:
+    """Of a tree under TOP whose heads are marked. TOP joins a spine only if it branches."""
+    words: list[Spine] = spines(tree.children[0] if len(tree.children) == 1 else tree)
+    sides: list[list[set[bool]]] = [[set() for _ in word.labels] for word in words]
+    innermost: dict[tuple[int, int, bool], int] = {}
+    for place, (_, _, head, level) in enumerate(words, 1):
+        if head:
+            sides[head - 1][level].add(left := place < head)
+            if left or (head, level, left) not in innermost:
+                innermost[head, level, left] = place
+    positions = [_positions(word.labels, own) for word, own in zip(words, sides, strict=True)]
+    derivation = []
+    for place, ((_, labels, head, level), own) in enumerate(zip(words, positions, strict=True), 1):
+        position, kind = positions[head - 1][level], SISTER
+        if head and position == positions[head - 1][level - 1]:
+            kind = REGULAR if innermost[head, level, place < head] == place else FURTHER
+        spine = tuple(labels[k] for k in range(1, len(own)) if own[k] > own[k - 1])
+        derivation.append(Adjunction(spine, head, position, kind))
+    return derivation
+
+
+def read_grammar(trees: Iterable[Tree]) -> tuple[Grammar, list[str], Matrix]:
+    """The grammar, the names of its phrases from 1 on, and the trees' derivations end to end."""
+    names, known = Vocabulary([""]), Vocabulary[tuple[str, ...]]()
+    labels, rows = Vocabulary[tuple[str, str, str, int, int]](), list[tuple[int, ...]]()
+    for tree in trees:
+        derivation, origin = derive(tree), len(rows)
+        for place, (spine, head, position, kind) in enumerate(derivation, 1):
+            above = ("", *derivation[head - 1].spine)
+            side = TO_ROOT if not head else ON_LEFT if place < head else ON_RIGHT
+            child = above[position - (kind == SISTER)] if head else ""
+            label = labels.number((above[position], child, spine[-1] if spine else "", kind, side))
+            rows.append((known.number(spine), origin + head - 1 if head else -1, position, label))
+    grammar = Grammar(
+        offsets_of([len(spine) + 1 for spine in known.values()]),
+        names.numbers(name for spine in known.values() for name in ("", *spine)),
+        np.array([(*map(names.number, row[:3]), *row[3:]) for row in labels.values()], np.int32),
+    )
+    words = np.array(rows, np.int32)
+    heads = words[:, HEAD_WORD]
+    words[:, columns.POSITION] += grammar.starts[words[heads, columns.SPINE]] * (heads >= 0)
+    return grammar, names.values()[1:], words
+
+
+def phrases_of(grammar: Grammar, words: Matrix) -> Array:
+    """The nodes of derivations in preorder: first word, end, and phrase or TAG."""
+    room = int(np.diff(grammar.starts)[words[:, columns.SPINE]].sum()) + len(words)
+    tables, rows = np.full((3, len(words) + 1, 2), -1, np.int32), np.empty((room, 3), np.int32)
+    rows = rows[: write_phrases(grammar, words, tables, rows)][::-1]
+    return rows[np.lexsort((-rows[:, 1], rows[:, 0]))]
+
+
+def verify_grammar(grammar: Grammar, phrases: int) -> None:
+    starts, own, labels = grammar
+    require(len(starts) > 1 and starts[0] == 0 and starts[-1] == len(own), "the spines")
+    require(np.diff(starts).min() > 0 and within(own, phrases + 1), "the spines")
+    require(np.array_equal(np.flatnonzero(own == TAG), starts[:-1]), "the spines")
+    require(labels.shape[1] == columns.SIDE + 1 and within(labels[:, :3], phrases + 1), "a label")
+    require(len(labels) and within(labels[:, 3:], 3), "a label")

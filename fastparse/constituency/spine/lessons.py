@@ -1,0 +1,42 @@
+"""Batches of training sentences with their gold derivations."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fastparse.constituency.spine.pruning import node_tags
+from fastparse.dependency.graph.parts import Graph
+from fastparse.dependency.graph.search import ARCS
+from fastparse.dependency.graph.training import WORD_DROPOUT, Course
+from fastparse.kernels.arrays import Array, Matrix
+from fastparse.kernels.spine.grammar import HEAD_WORD
+from fastparse.progress import progress_bar
+
+
+class Lesson(NamedTuple):
+    graph: Graph
+    tags: Matrix  # of each node, with its rival
+    gold: Matrix  # each node's row of the derivation, with a node for its head
+
+
+class Syllabus(NamedTuple):
+    course: Course
+    derivations: Matrix  # of the whole treebank
+
+    def batches(self, passes: float) -> list[Array]:
+        pools = self.course.pools(self.course.order(passes), ARCS)
+        return [batch for pool in pools for batch in pool]
+
+    def lessons(self, batches: Sequence[Array], title: str) -> Iterator[Lesson]:
+        """Each under word dropout of its own, and counted on a progress bar."""
+        course, lengths = self.course, np.diff(self.course.data.corpus.treebank.sentences)
+        with progress_bar(title, int(lengths[np.concatenate(batches)].sum())) as bar:
+            for batch in batches:
+                words, places = course.data.sample(batch, (WORD_DROPOUT, course.random))
+                graph = Graph(course.attributes, words, words.sentences[:-1], lengths[batch])
+                gold = np.zeros((len(graph.free), self.derivations.shape[1]), np.int32)
+                gold[graph.words] = self.derivations[places]
+                gold[:, HEAD_WORD] = graph.as_nodes(course.heads[places])
+                yield Lesson(graph, node_tags(graph, words), gold)
+                bar.update(len(places))

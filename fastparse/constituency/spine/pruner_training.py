@@ -1,0 +1,93 @@
+"""Training the pruner: what tags allow, and the three first-order CRFs."""
+
+import numpy as np
+
+from fastparse.constituency.spine.lessons import Syllabus
+from fastparse.constituency.spine.pruning import ALIKE, MOST_HEADS, LabelPruner, component_marginals
+from fastparse.dependency.graph import features
+from fastparse.dependency.graph.parts import Graph
+from fastparse.dependency.graph.search import ARCS
+from fastparse.dependency.graph.training import train_pruner
+from fastparse.kernels.arrays import Array, Floats, Ints, Matrix
+from fastparse.kernels.graph.parts import DEPENDENT, HEAD
+from fastparse.kernels.graph.scoring import Scorer
+from fastparse.kernels.spine import pruning as kernels
+from fastparse.kernels.spine.grammar import HEAD_WORD, LABEL, POSITION, SISTER, SPINE, Grammar
+from fastparse.kernels.spine.pruning import CLASSES, COMPONENTS, GROUPS, WIDTH, Inventory
+from fastparse.modelfile import aligned_buffer
+from fastparse.strings import offsets_of
+
+PASSES, BUDGET = 8, 1e6  # words
+RATE, DAMPING = 0.2, 1.0
+HEAD_MARGIN = 7.0
+_NEGLIGIBLE = 1e-4  # a smaller squared gradient in an arc's scores is not worth an update
+_PRIOR = 0.01  # occurrences without modifiers, of each position
+
+
+def _numbers(*keys: Array) -> Array:
+    return np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel()
+
+
+def _classes(values: Array, counts: Array) -> Array:
+    """Number the values by frequency."""
+    ranks = np.argsort(np.argsort(-np.bincount(values, counts), kind="stable"))
+    return np.minimum(ranks, CLASSES - 1)[values]
+
+
+def take_inventory(grammar: Grammar, derivations: Matrix, tags: Ints, size: int) -> Inventory:
+    """`tags` are those of the words of `derivations`, out of `size`."""
+    parent, child, modifier, kind, side = grammar.labels.T
+    labels, heads, spines = derivations[:, [LABEL, HEAD_WORD, SPINE]].T
+    counts, copies = np.bincount(labels), kind != SISTER
+    components = parent, _numbers(child * ~copies, kind), modifier
+    classes = np.column_stack([_classes(values, counts) for values in components]).astype(np.int32)
+    groups, cells = (
+        (side * CLASSES + classes[:, 0]) * CLASSES + classes[:, 1],
+        _numbers(classes, side),
+    )
+
+    offered = np.zeros((size, len(grammar.starts) - 1))
+    np.add.at(offered, (tags, spines), 1)
+
+    totals = np.repeat(offered.sum(0), np.diff(grammar.starts))
+    modified = np.unique(derivations[heads >= 0][:, [HEAD_WORD, POSITION]], axis=0)[:, 1]
+    bare = (totals - np.bincount(modified, minlength=len(totals)) + _PRIOR) / (totals + _PRIOR)
+    with np.errstate(divide="ignore"):
+        priors = np.log(offered / np.maximum(offered.sum(1, keepdims=True), 1))
+    return Inventory(
+        classes,
+        np.argsort(groups, kind="stable").astype(np.int32),
+        offsets_of(np.bincount(groups, minlength=GROUPS)),
+        np.log(counts / np.bincount(cells, counts)[cells]).astype(np.float32),
+        priors.astype(np.float32),
+        np.log(bare).astype(np.float32),
+    )
+
+
+def likelihood_slopes(graph: Graph, scores: Floats, heads: Ints, classes: Array) -> Floats:
+    """The gradient in `scores` of the CRFs' log likelihoods of the gold heads and `classes`."""
+    slopes = -component_marginals(graph, scores)[1].reshape(WIDTH, -1).T.copy()
+    right = np.flatnonzero(heads[graph.arcs[:, DEPENDENT]] == graph.arcs[:, HEAD])
+    slopes[right[:, None], classes + CLASSES * np.arange(COMPONENTS)] += 1
+    return slopes
+
+
+def train_label_pruner(syllabus: Syllabus, grammar: Grammar, blank: Scorer) -> LabelPruner:
+    course, derivations = syllabus
+    treebank, rows = course.data.corpus.treebank, len(blank.weights)
+    inventory = take_inventory(grammar, derivations, treebank.tag, len(treebank.tags))
+    heads = features.blank_scorers(course.data, course.attributes, ARCS)[0]
+    first = train_pruner(course, heads, MOST_HEADS, ALIKE)._replace(margin=HEAD_MARGIN)
+    state = aligned_buffer(4 * WIDTH * rows).view(np.float32).reshape(rows, WIDTH)
+    state[:], squares = 0, np.full(rows, DAMPING, np.float32)
+    batches = syllabus.batches(course.passes(PASSES, BUDGET))
+    for graph, _, gold in syllabus.lessons(batches, "label pruner"):
+        graph.connect(first, ARCS, kept := gold[:, HEAD_WORD].copy(), alike=ALIKE)
+        own, scores = graph.features(blank), np.empty((len(graph.arcs), WIDTH), np.float32)
+        kernels.sum_learning_rows(own, state, scores)
+        classes = inventory.classes[gold[graph.words, LABEL]]
+        slopes = likelihood_slopes(graph, scores, kept, classes)
+        kernels.climb_rows(own, slopes, _NEGLIGIBLE, RATE, state, squares)
+    scorer = features.quantised(blank, state.ravel())
+    weights = scorer.weights.reshape(rows, WIDTH)
+    return LabelPruner(first, scorer._replace(weights=blank.weights), weights, inventory)

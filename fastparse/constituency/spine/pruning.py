@@ -1,0 +1,141 @@
+"""Pruning by the marginals of three first-order CRFs, one for each component of a label."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastparse.dependency.graph.parts import Graph, Pruner
+from fastparse.dependency.graph.search import ARCS, Search
+from fastparse.kernels.arrays import Array, Floats, Ints, Matrix
+from fastparse.kernels.graph.parts import DEPENDENT, HEAD
+from fastparse.kernels.graph.scoring import Scorer
+from fastparse.kernels.spine import pruning as kernels
+from fastparse.kernels.spine.chart import SITE_SENSE, Lattice, list_sites
+from fastparse.kernels.spine.grammar import MODIFIER, Grammar
+from fastparse.kernels.spine.pruning import (
+    ARC_LABEL,
+    CLASSES,
+    COMPONENTS,
+    WIDTH,
+    Inventory,
+    Shortlist,
+)
+from fastparse.kernels.transition import Words
+from fastparse.strings import NO_INTS, offsets_of
+
+ALIKE = 256  # any word is a candidate head: the last comma of a list is far from its first noun
+MOST_HEADS = 32  # that the first pass leaves a word
+_HEAD_SHARE = 0.9  # the first pass's margin, to that of labelled arcs
+_ARCS_A_NAT, _MOST_ARCS, _MOST_SPINES = 4, 64, 16  # that a word keeps; a spine for each nat
+_FAINTEST = 1e-15  # marginal of an unlabelled arc, so that logs stay finite
+
+
+class LabelPruner(NamedTuple):
+    heads: Pruner  # a cheap first pass, over unlabelled arcs
+    scorer: Scorer  # for its templates and its unit
+    weights: Annotated[NDArray[np.int8], (None, WIDTH)]
+    inventory: Inventory
+
+
+def component_marginals(graph: Graph, scores: Floats) -> tuple[Array, Floats]:
+    """From `scores[arc, component * CLASSES + class]`, each CRF's log partitions over labelled
+    projective trees, and `marginals[component, class, arc]`.
+    """
+    odds = np.ascontiguousarray(scores.T).reshape(COMPONENTS, CLASSES, -1)
+    peaks = odds.max(1)
+    odds = np.exp(np.maximum(odds - peaks[:, None], -50))
+    totals = peaks + np.log(sums := odds.sum(1))
+    log_z, arcs = map(np.stack, zip(*map(Search(graph, True).expect, totals), strict=True))
+    return log_z, odds * (np.maximum(arcs, _FAINTEST) / sums)[:, None]
+
+
+def _shortlist(nodes: int, room: float) -> Shortlist:
+    shape = nodes, max(round(room), 1)
+    return Shortlist(np.zeros(shape, np.int64), np.full(shape, -np.inf, np.float32))
+
+
+def _survivors(shortlist: Shortlist, margin: float) -> tuple[Array, Array, Array]:
+    """Nodes, items, and scores less the node's best."""
+    items, scores = shortlist
+    nodes, places = np.nonzero(scores > scores[:, :1] - np.float32(margin))
+    return nodes, items[nodes, places], scores[nodes, places] - scores[nodes, 0]
+
+
+def _offsets(owners: Array, count: int) -> Ints:
+    return offsets_of(np.bincount(owners, minlength=count))
+
+
+def lattice_of(
+    grammar: Grammar, graph: Graph, arcs: tuple[Matrix, Floats], senses: tuple[Matrix, Floats]
+) -> Lattice:
+    """From scored rows: labelled arcs by head and dependent, and words' nodes with spines."""
+    size, roots, heads = len(graph.free), graph.nodes.roots[:-1], arcs[0][:, HEAD]
+    places = np.searchsorted(senses[0][:, 0], roots)
+    nodes, spines = np.insert(senses[0], places, roots[:, None] * [1, 0], 0).T.astype(
+        np.int32, order="C"
+    )
+    scores = np.insert(senses[1], places, 0)
+    room = np.bincount(nodes, np.diff(grammar.starts)[spines], size)[heads].sum()
+    lattice = Lattice(
+        *(spines, scores, _offsets(nodes, size), *arcs, _offsets(heads, size)),
+        *(np.empty((int(room), 4), np.int32), np.empty(len(heads) + 1, np.int32), NO_INTS, NO_INTS),
+    )
+    sites = lattice.sites[: list_sites(grammar, lattice, graph.nodes.positions[heads] == 0)].copy()
+    return lattice._replace(
+        sites=sites,
+        by_sense=np.argsort(sites[:, SITE_SENSE], kind="stable").astype(np.int32),
+        by_sense_of=_offsets(sites[:, SITE_SENSE], len(spines)),
+    )
+
+
+def node_tags(graph: Graph, words: Words) -> Matrix:
+    """Each node's tag and rival, with the tag again where it has no rival."""
+    tags, rivals = words.tags[graph.sources], words.rivals[graph.sources]
+    both = np.zeros((len(graph.free), 2), np.int32)
+    both[graph.words] = np.column_stack([tags, np.where(rivals < 0, tags, rivals)])
+    return both
+
+
+def _likely_arcs(pruner: LabelPruner, graph: Graph, margin: float) -> tuple[Array, Floats]:
+    graph.connect(pruner.heads._replace(margin=_HEAD_SHARE * margin), ARCS, alike=ALIKE)
+    sums = np.empty((len(graph.arcs), WIDTH), np.float32)
+    kernels.sum_quantised_rows(graph.features(pruner.scorer), pruner.weights, sums)
+    marginals = component_marginals(graph, sums * np.float32(pruner.scorer.unit))[1]
+    # The plain product would cube the marginal of the unlabelled arc, and lose too many heads.
+    logs = np.log(marginals) - np.float32(1 - 1 / COMPONENTS) * np.log(marginals.sum(1))[:, None]
+    best = _shortlist(len(graph.free), min(_ARCS_A_NAT * margin, _MOST_ARCS))
+    kernels.choose_labels(pruner.inventory, graph.nodes, graph.arcs, logs, margin, best)
+    _, items, scores = _survivors(best, margin)
+    arcs, labels = np.divmod(items, len(pruner.inventory.shares))
+    return np.column_stack([graph.arcs[arcs, :ARC_LABEL], labels]), scores
+
+
+def _likely_senses(
+    grammar: Grammar,
+    inventory: Inventory,
+    tags: Matrix,
+    arcs: Matrix,
+    scores: Floats,
+    margin: float,
+) -> tuple[Array, Floats]:
+    tops = np.full((len(tags), grammar.phrases.max() + 1), -np.inf, np.float32)
+    np.maximum.at(tops, (arcs[:, DEPENDENT], grammar.labels[arcs[:, ARC_LABEL], MODIFIER]), scores)
+    best, arcs_of = (
+        _shortlist(len(tags), min(margin, _MOST_SPINES)),
+        _offsets(arcs[:, HEAD], len(tags)),
+    )
+    kernels.choose_spines(grammar, inventory, tags, arcs, arcs_of, scores, tops, margin, best)
+    nodes, spines, scores = _survivors(best, margin)
+    return np.column_stack([nodes, spines]), scores
+
+
+def prune(
+    grammar: Grammar, pruner: LabelPruner, graph: Graph, tags: Matrix, margin: float
+) -> Lattice:
+    """Keep the labelled arcs within `margin` nats of their word's best, and spines to suit them."""
+    arcs, scores = _likely_arcs(pruner, graph, margin)
+    order = np.lexsort((arcs[:, DEPENDENT], arcs[:, HEAD]))
+    by_head = arcs[order].astype(np.int32), scores[order]
+    senses = _likely_senses(grammar, pruner.inventory, tags, *by_head, margin)
+    return lattice_of(grammar, graph, by_head, senses)

@@ -1,0 +1,74 @@
+"""Training the spine parser by the averaged perceptron."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fastparse.constituency.spine.features import atoms_of
+from fastparse.constituency.spine.lessons import Syllabus
+from fastparse.constituency.spine.pruning import LabelPruner, prune
+from fastparse.constituency.spine.search import Candidates, Workspace
+from fastparse.dependency.graph.features import quantised
+from fastparse.kernels.arrays import Array, Matrix
+from fastparse.kernels.graph.scoring import Scorer
+from fastparse.kernels.linear import Features
+from fastparse.kernels.spine.grammar import HEAD_WORD, SPINE, Grammar
+from fastparse.learning.linear import Perceptron, fit_online
+
+PERCEPTRON = Perceptron(margin=100)
+_TIE_BREAK = np.float32(1e-4)
+COSTS = np.array([1, 1, 1, 0, 0, 0, 0, 0.5, 0.5], np.float32)  # of a wrong part of each kind
+
+
+class DerivationExamples:
+    """Some sentences with their gold derivations, with what the perceptron asks of `Examples`."""
+
+    def __init__(self, candidates: Candidates, gold: Matrix, scorer: Scorer) -> None:
+        """`gold` has a row for each node. The target is the nearest derivation that pruning leaves.
+
+        Putting pruned gold parts back would teach that what the pruner dislikes is always right.
+        """
+        self._candidates, self._scorer = candidates, scorer
+        right = np.zeros(len(candidates.kinds), np.float32)
+        parts, nodes, spines = candidates.senses()
+        right[parts] = gold[nodes, SPINE] == spines
+        parts, nodes, columns = candidates.adjunctions()
+        right[parts] = (same := gold[nodes, HEAD_WORD:] == columns)[:, 0] * (1 + same.sum(1))
+        self._priors = candidates.priors()
+        self.gold = candidates.best(right + _TIE_BREAK * self._priors, 1)[0][0]
+        self.costs = COSTS[candidates.kinds] * ~self.gold
+
+    def best(self, scores: Array, k: int) -> tuple[Array, Array]:
+        return self._candidates.best(scores + self._priors, k)
+
+    def features(self) -> Features:
+        return self._candidates.graph.features_of(self._scorer, self._candidates.rows)
+
+
+def train_scorer(
+    syllabus: Syllabus,
+    grammar: Grammar,
+    pruner: LabelPruner,
+    blank: Scorer,
+    margin: float,
+    epochs: int,
+) -> Scorer:
+    """Sentences are pruned once, in batches that then come in a new order each epoch."""
+    batches, random = syllabus.batches(1), syllabus.course.random
+    lattices = [
+        prune(grammar, pruner, graph, tags, margin)
+        for graph, tags, _ in syllabus.lessons(batches, "pruning")
+    ]
+
+    def steps() -> Iterator[tuple[float, Any]]:
+        order = np.concatenate([random.permutation(len(batches)) for _ in range(epochs)])
+        workspace = Workspace(grammar, atoms_of(grammar))
+        for done, (graph, _, gold) in enumerate(
+            syllabus.lessons([batches[k] for k in order], "parser")
+        ):
+            skipped = np.zeros(len(graph.lengths), np.bool_)
+            for candidates in workspace.forests(graph, lattices[order[done]], skipped):
+                yield done / len(order), DerivationExamples(candidates, gold, blank)
+
+    return quantised(blank, fit_online(PERCEPTRON, len(blank.weights), steps()))
