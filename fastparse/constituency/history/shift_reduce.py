@@ -40,11 +40,17 @@ class ShiftReduceSettings(HistorySettings):
     width: int = setting(128, "units in the hidden layer", range(STRIP, MAX_WIDTH + 1, STRIP))
     epochs: int = setting(0, "passes over the data; 0 chooses by its size", range(1001))
 
+    @property
+    def local(self) -> bool:
+        """The rivals of a lone path are those of its every step."""
+        return self.normalisation == "local" or self.beam == 1
+
 
 class ShiftReduceModel(NamedTuple):
     categories: Categories
     system: ShiftReduce
     scorer: Network
+    normalised: bool
 
 
 def chain_keys(nodes: Nodes) -> Array:
@@ -93,7 +99,7 @@ class ShiftReduceParser(HistoryParser[ShiftReduceModel]):
 
     @property
     def normalised(self) -> bool:
-        return bool(self.settings.normalisation == "local")
+        return self.model.normalised
 
     @staticmethod
     def _derive(system: ShiftReduce, nodes: Nodes) -> Derivations:
@@ -127,7 +133,7 @@ class ShiftReduceParser(HistoryParser[ShiftReduceModel]):
 
     def _verify(self) -> None:
         super()._verify()
-        categories, system, network = self.model
+        categories, system, network, _ = self.model
         size, tags, split = len(categories.of_symbol), len(system.traits), system.shift_chains
         require(0 < split < len(system.chains) < 1 << 15, "the actions")
         require(within(system.chains[system.chains != -1] - tags, size - tags), "the actions")

@@ -46,6 +46,7 @@ SETTINGS = Hyperparameters(
 PASSES, BUDGET = 8, 10e6
 MARGIN = 4.0  # nats
 _START_WORDS = 500_000
+_NARROWEST = 4  # beam for training: with too few rivals in it, nothing enforces the margin
 
 
 def _common_first(keys: Array) -> Array:
@@ -129,11 +130,11 @@ def train_shift_reduce(
         random,
     )
     passes = settings.epochs or default_passes(treebank, PASSES, BUDGET)
-    if settings.normalisation == "local":
+    if settings.local:
         train_locally(trainer, lessons, system, passes)
     else:
         # More than a start would learn the treebank by heart, and leave search no errors.
         train_locally(trainer, lessons, system, min(PASSES, _START_WORDS / len(treebank.form)))
-        beam = Beam(settings.beam, float(settings.pruning))
+        beam = Beam(max(settings.beam, _NARROWEST), float(settings.pruning))
         train_globally(trainer, lessons, system, passes, beam)
-    return ShiftReduceModel(lessons.categories, system, trainer.network())
+    return ShiftReduceModel(lessons.categories, system, trainer.network(), settings.local)
