@@ -88,7 +88,8 @@ class Batch:
 
     def words_of(self, first: int, last: int) -> slice:
         """The words of the documents `first:last`."""
-        return slice(self.sentences[self.documents[first]], self.sentences[self.documents[last]])
+        word, sentence = self.sentences.item, self.documents.item
+        return slice(word(sentence(first)), word(sentence(last)))
 
     def ranges(self, first: int, last: int) -> Spans:
         """The tokens of some documents in code points, counted from the start of their extents."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, pairwise, repeat
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -130,12 +130,12 @@ class Document(_Words):
 
     @cached_property
     def words(self) -> list[Word]:
-        batch, (first, last) = self._batch, self._batch.documents[self._index : self._index + 2]
-        bounds = batch.sentences[first : last + 1]
-        ids = np.arange(bounds[0], bounds[-1]) + 1 - np.repeat(bounds[:-1], np.diff(bounds))
+        batch, sentence = self._batch, self._batch.documents.item
+        bounds = batch.sentences[sentence(self._index) : sentence(self._index + 1) + 1].tolist()
+        ids = chain.from_iterable([range(1, end - start + 1) for start, end in pairwise(bounds)])
         forms, lemmas, upos, xpos, feats, labels = map(self._strings, batch.columns()[:6])
-        columns = ids.tolist(), forms, lemmas, upos, xpos, feats, self.heads.tolist(), labels
-        sure = [None] * len(ids) if (column := self.confidences) is None else column.tolist()
+        columns = ids, forms, lemmas, upos, xpos, feats, batch.heads[self._words].tolist(), labels
+        sure = [None] * len(forms) if (column := self.confidences) is None else column.tolist()
         rows = zip(*columns, *self.offsets.T.tolist(), sure, strict=True)
         return list(map(tuple.__new__, repeat(Word), rows))  # no Python frame for each word
 

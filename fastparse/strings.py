@@ -6,6 +6,7 @@ import numpy as np
 
 from fastparse.kernels import hashing
 from fastparse.kernels.arrays import PADDING, Array, Bytes, Ints, Keys, Spans, Strings
+from fastparse.kernels.columns import join_lines
 from fastparse.kernels.strings import concatenate
 
 NO_INTS: Ints = np.empty(0, np.int32)
@@ -61,11 +62,16 @@ def spread(strings: Strings, gaps: Array | int, filler: int) -> Strings:
 
 
 def as_lines(strings: Strings) -> str:
-    return str(spread(strings, 1, 10).data[:-PADDING].data, "utf-8")
+    data, spans = strings
+    size = min(48 * len(spans), 1 << 24)  # a guess, so that one call is enough for most columns
+    while (needed := join_lines(data, spans, out := np.empty(size + PADDING, np.uint8))) > size:
+        size = needed
+    return str(out.data[:needed], "utf-8")
 
 
 def unpack(strings: Strings) -> list[str]:
-    return as_lines(strings).split("\n")[:-1]
+    (values := as_lines(strings).split("\n")).pop()
+    return values
 
 
 def take(strings: Strings, indices: Array) -> Strings:

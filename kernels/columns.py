@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastparse.kernels.arrays import Bytes, Ints, Keys, Spans, Strings, span
+from fastparse.kernels.arrays import PADDING, Bytes, Ints, Keys, Spans, Strings, span
 from fastparse.kernels.hashing import digest
 from fastparse.kernels.jit import inner, kernel
 from fastparse.kernels.simd import count_below, load
-from fastparse.kernels.strings import put_item
+from fastparse.kernels.strings import put, put_byte, put_item
 
 
 @kernel
@@ -24,6 +24,18 @@ def compact(strings: Strings, offsets: Ints, out: Bytes) -> None:
     for i in range(len(strings.spans)):
         at = put_item(out, at, strings, i)
         offsets[i + 1] = at
+
+
+@kernel
+def join_lines(data: Bytes, spans: Spans, out: Bytes) -> int:
+    """Copy the strings with a line feed after each. Returns their size, which may exceed `out`."""
+    at = 0
+    for i in range(len(spans)):
+        start, end = span(spans, i)
+        if at + end - start + PADDING < len(out):
+            put_byte(out, put(out, at, data, start, end), 0x0A)
+        at += end - start + 1
+    return at
 
 
 @kernel

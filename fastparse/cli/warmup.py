@@ -23,6 +23,7 @@ def run(args: Namespace) -> None:
         parser.parse("It didn't turn.\n\n" * (chunks.CHUNK_BYTES // 10))
         parser.parse("Tides turn", input="tokens")
         document = parser.parse_tokens([["Tides", "turn"]])
+        list(document.words)
         written = document.to_conllu(ranges=True).encode()
         again = parser.parse_chunk(chunks.whole_conllu(written, "a sample"), keep_tags=True)
         conllu.write(again)
