@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -41,6 +42,12 @@ class _Model(Protocol):
 M = TypeVar("M", bound=_Model)
 
 
+@lru_cache(maxsize=64)
+def _parsed(kind: Any, *given: tuple[str, Any]) -> Any:
+    """Checking settings takes longer than a greedy search of one sentence."""
+    return kind.parse(dict(given))
+
+
 class ConstituencyParser(Parser[M]):
     """A parser whose trees are brackets. Head rules give dependencies from them."""
 
@@ -50,7 +57,7 @@ class ConstituencyParser(Parser[M]):
     @property
     def settings(self) -> Any:
         try:
-            return self.Settings.parse(dict(self.info["settings"]))
+            return _parsed(self.Settings, *dict(self.info["settings"]).items())
         except (ValueError, LookupError, TypeError):
             raise ModelError("the model is corrupt: its settings are wrong") from None
 
