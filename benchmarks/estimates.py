@@ -5,10 +5,15 @@ Only the inner loop's arithmetic and its reads of weights count: no bookkeeping,
 
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from fastparse.kernels import window
 from fastparse.kernels.charts import arcs, semirings, tasks
+from fastparse.kernels.graph import scoring
+from fastparse.kernels.graph.nodes import COARSE_TAGS
+from fastparse.kernels.linear import Features
+from fastparse.learning.linear import ALL_ONES
 
 LANES, LINE = 16, 64
 
@@ -16,6 +21,21 @@ LANES, LINE = 16, 64
 class Work(NamedTuple):
     operations: float = 0  # on 64 bytes
     reads: float = 0  # of a cache line, from a table too large for the first cache
+    misses: float = 0  # of the second cache
+
+
+@numba.njit
+def _misses(lines):
+    """Of reading these lines in turn, through a cache of 1 MiB with four ways."""
+    sets, count = np.full((1 << 12, 4), -1), 0
+    for line in lines:
+        ways, before = sets[line & 0xFFF], np.int64(line)
+        for way in range(4):  # move to the front
+            ways[way], before = before, ways[way]
+            if before == line:
+                break
+        count += before != line
+    return count
 
 
 def _network(network, decisions, classes):
@@ -44,13 +64,17 @@ def _transitions(network, words, beam=1):
 
 
 def _score_rows(scorer, kind, nodes, rows, scores):
-    features = len(rows) * int(np.diff(scorer.sections)[2 * kind : 2 * kind + 2].sum())
-    return Work(6 * features / LANES, features * (scorer.weights.nbytes > 1 << 19))
+    """A feature is hashed in about six operations, sixteen at a time; its weight is a byte."""
+    most = np.diff(scorer.sections)[2 * kind : 2 * kind + 2] @ [1, COARSE_TAGS]
+    starts, ids = np.zeros(len(rows) + 1, np.int64), np.empty(most * len(rows) + 1, np.uint32)
+    scoring.list_features(scorer, kind, nodes, rows, Features(starts, ids, ALL_ONES))
+    ids = ids[: starts[-1]]
+    return Work(6 * len(ids) / LANES, len(ids), _misses(ids // LINE))
 
 
-def _features(features, amounts=None):
-    sizes = np.diff(features.starts)
-    return Work(0, (sizes if amounts is None else sizes[: len(amounts)][amounts != 0]).sum())
+def _score_parts(features, state, scores):
+    ids = features.ids[features.starts[0] : features.starts[len(scores)]]
+    return Work(0, len(ids), _misses(ids // (LINE // state.strides[0])))
 
 
 def _solve(problem, recursion, task, ring, scores, columns, order, lengths, *_):
@@ -89,15 +113,14 @@ ESTIMATES = {
     "labels.label_arcs": lambda model, *rest: _network(model.network, *[len(rest[-1])] * 2),
     "lexicon.describe": lambda _, forms, *rest: Work(0, 2 * len(forms.spans)),
     "scoring.score_rows": _score_rows,
-    "scoring.list_features": lambda *call: Work(_score_rows(*call).operations),
-    "linear.score_parts": lambda features, *rest: _features(features),
-    "linear.adagrad_step": lambda features, amounts, *rest: _features(features, amounts),
+    "linear.score_parts": _score_parts,
     "tasks.solve": _solve,
     "arborescence.best_trees": lambda _, n, order, *rest: Work(*[_squares(n, order)] * 2),
     "laplacian.all_marginals": lambda _, scores, n, order, *rest: Work(
         (n[order] ** 3.0).sum() / LANES + 22 * _squares(n, order), 2 * _squares(n, order)
     ),
     "tensors.scale_rows": _exponentials,
+    "tensors._multiply": lambda a, b, out: Work(out.nbytes * a.shape[3] / LINE),
     "viterbi.parse_best": lambda program, _, starts, n, *rest: _factored(program, n, 1),
     # The coarse grammar's inside and outside passes; what pruning leaves is not counted.
     "lexicalised.parse_lexicalised": lambda model, *rest: _factored(

@@ -3,10 +3,11 @@
 import argparse
 import os
 import time
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
 
 import models
+import numpy as np
 import probe
 from estimates import ESTIMATES
 from inference_jobs import JOBS, inputs_of
@@ -17,6 +18,7 @@ import fastparse
 from fastparse import inference
 from fastparse.formats import conllu, ptb
 
+RESOURCES = "vectors", "reads", "misses"
 HOT = 0.1  # the share of a workload from which a kernel has a row to itself
 
 
@@ -36,57 +38,55 @@ def workloads(shelf, kinds):
     for name in models.names(kinds, ["mst order=2"]):
         yield f"`{name}`", parsing(shelf, name, paragraphs)
     for kind in [kind for kind in ("transition", "mst") if kind in models.names(kinds)]:
-        treebank = fastparse.Treebank.read(shelf.subset("conllu", 1000))
+        treebank = fastparse.Treebank.read(shelf.subset("conllu", 1500))
         train = models.class_of(kind).train
-        yield f"training `{kind}`", lambda f=train, t=treebank: f(t, epochs=2) and len(t.form)
+        yield f"training `{kind}`", lambda f=train, t=treebank: f(t) and len(t.form)
     for job in JOBS:
         *scores, lengths = inputs_of(job, [50] * (4 if "dense" in job else 64))
         function, count = getattr(inference, job), lengths.sum()
         yield f"`{job}`", lambda f=function, a=(*scores, lengths), n=count: f(*a) is None or n
 
 
+def limits_of(work, rates):
+    """For each kernel with an estimate, the nanoseconds that each resource needs."""
+    prices = rates["vector operation"], rates["read from L2"], rates["read from L3"]
+    needs, busy = defaultdict(lambda: np.zeros(len(prices))), []
+
+    def observe(name, arguments):
+        if name in ESTIMATES and not busy:  # an estimate may call kernels
+            busy.append(name)
+            needs[name] += np.multiply(ESTIMATES[name](*arguments), prices)
+            busy.clear()
+
+    with probe.kernel_times(observe):
+        work()
+    return needs
+
+
 def rows_of(label, work, rates):
-    needs, pause = {"vectors": Counter(), "reads": Counter()}, 0.0
-
-    def observe(name, arguments, result, seconds):
-        nonlocal pause
-        if name in ESTIMATES:
-            start, least = time.thread_time(), ESTIMATES[name](*arguments)
-            needs["vectors"][name] += least.operations * rates["vector operation"]
-            needs["reads"][name] += least.reads * rates["read from L2"]
-            pause += time.thread_time() - start
-
     work()
-    with probe.kernel_times(observe) as times:
-        start = time.thread_time()
-        words = work()
-        total = time.thread_time() - start - pause
-    del times["window.candidate_sets"]  # which the estimates call
+    needs, runs = limits_of(work, rates), []
+    while len(runs) < 2 or sum(run[0] for run in runs) < 0.3:
+        with probe.kernel_times() as times:
+            start, words = time.thread_time(), work()
+            runs.append((time.thread_time() - start, times))
+    total, times = min(runs, key=lambda run: run[0])
+
+    def cost(seconds):
+        return f"{seconds / total:.0%}", rounded(seconds * 1e9 / words, 2)
+
     hot = [name for name, seconds in times.most_common() if seconds > HOT * total]
     for name in hot:
-        bound = max(needs, key=lambda resource: needs[resource][name])
-        ours, limit = times[name] * 1e9 / words, needs[bound][name] / words
-        estimate = [rounded(limit, 2), bound, f"{limit / ours:.0%}"] if limit else ["", "", ""]
-        yield [
-            label,
-            f"`{name.split('.')[1]}`",
-            f"{times[name] / total:.0%}",
-            rounded(ours, 2),
-            *estimate,
-        ]
+        limit, bound = needs[name].max(), RESOURCES[needs[name].argmax()]
+        estimate = rounded(limit / words, 2), bound, f"{limit / times[name] / 1e9:.0%}"
+        kernel = f"`{name.split('.')[1]}`"
+        yield [label, kernel, *cost(times[name]), *(estimate if limit else [""] * 3)]
         label = ""
     small, outside = sum(times[n] for n in times if n not in hot), total - times.total()
-    for name, seconds in ((f"{len(times) - len(hot)} others", small), ("no kernel", outside)):
+    for name, seconds in ((f"{len(times) - len(hot)} others", small), ("Python, NumPy", outside)):
         if seconds > HOT * total:
-            yield [
-                label,
-                name,
-                f"{seconds / total:.0%}",
-                rounded(seconds * 1e9 / words, 2),
-                "",
-                "",
-                "",
-            ]
+            yield [label, name, *cost(seconds), "", "", ""]
+            label = ""
 
 
 def main():

@@ -23,6 +23,8 @@ def filled(page, blocks):
     """The page with each block between its `<!-- name -->` and `<!-- end -->`."""
 
     def block(found):
-        return f"<!-- {found[1]} -->\n{blocks[found[1]] or 'Not measured.'}\n<!-- end -->"
+        if found[1] not in blocks:
+            return found[0]
+        return f"<!-- {found[1]} -->\n\n{blocks[found[1]] or 'Not measured.'}\n\n<!-- end -->"
 
     return re.sub(r"<!-- (\w+) -->.*?<!-- end -->", block, page, flags=re.S)

@@ -22,7 +22,8 @@ def name_of(kernel):
 
 def all_kernels():
     """Those under `@kernel`, and the generic functions that are given to `specialise`."""
-    sources = "".join(p.read_text("utf-8") for p in Path(fastparse.__file__).parent.rglob("*.py"))
+    folders = *fastparse.__path__, *fastparse.kernels.__path__
+    sources = "".join(p.read_text("utf-8") for f in folders for p in Path(f).rglob("*.py"))
     generic, found = set(re.findall(r"\bspecialise\(\s*(?:\w+\.)?(\w+)", sources)), set()
     for entry in pkgutil.walk_packages(fastparse.kernels.__path__, "fastparse.kernels."):
         for name, value in vars(importlib.import_module(entry.name)).items():
@@ -37,7 +38,7 @@ def all_kernels():
 def kernel_times(observe=None):
     """A Counter of each kernel's processor seconds, without the calls that loaded or compiled it.
 
-    `observe` gets the name, arguments, result and seconds of each call that is counted.
+    `observe` gets the name and arguments of each call that is counted.
     """
     times, call = Counter(), CPUDispatcher.__call__
 
@@ -49,7 +50,7 @@ def kernel_times(observe=None):
             ready, name = len(kernel.overloads) == known, name_of(kernel)
             times[name] += seconds * ready
             if observe and ready:
-                observe(name, arguments, result, seconds)
+                observe(name, arguments)
         return result
 
     CPUDispatcher.__call__ = timed

@@ -205,7 +205,7 @@ class Study:
         write_page(figures, self.args.treebank, trees, self.args.docs)
 
 
-def main():
+def main(argv=None):
     arguments = argparse.ArgumentParser(description=__doc__)
     add, environment = arguments.add_argument, os.environ.get
     add("work", type=Path, help="the work folder")
@@ -220,7 +220,7 @@ def main():
     add("--treebank", default="CRAFT", metavar="NAME", help="what to call those brackets")
     add("--bllip", default="bllip-craft", metavar="NAME", help="BLLIP's model among the peers")
     add("--docs", type=Path, default=Path(__file__).parents[1] / "docs", help="where to write")
-    args = arguments.parse_args()
+    args = arguments.parse_args(argv)
     data = models.Data.under(args.data)
     if args.train or args.test:
         if not (args.train and args.test) or args.treebank == "CRAFT":

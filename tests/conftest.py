@@ -1,3 +1,4 @@
+import gc
 import sys
 from pathlib import Path
 
@@ -6,6 +7,8 @@ import toy
 
 import fastparse
 from fastparse.cli import main
+
+gc.set_threshold(50_000)  # compiling makes many objects and little garbage
 
 
 @pytest.fixture(scope="session")
