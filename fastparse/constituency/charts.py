@@ -1,5 +1,6 @@
 """Programs for the factored chart, and the memory that searches work in."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +13,7 @@ from fastparse.kernels.charts.lanes import LANES
 from fastparse.kernels.trees.derivations import Output
 from fastparse.kernels.trees.factored import (
     LEFT,
+    MAX_TABLES,
     NEXT_WORD,
     RIGHT,
     Cells,
@@ -43,6 +45,35 @@ def interleaved(steps: Sequence[Step]) -> list[Step]:
     return sorted(steps, key=lambda s: (s[1] // 32, (s[0] * 7 + s[1] * 13) % 61, s[1]))
 
 
+def factored(
+    rules: Sequence[Product], tables: int, tags: int, one: float
+) -> tuple[int, list[Product], list[Step]]:
+    """Rules of one parent that share a child become one product, whose weight is `one`.
+
+    Returns the new number of tables, the products, and the steps that combine the other children.
+    """
+    sizes: dict[tuple[int, int, int], int] = defaultdict(int)
+    for parent, left, right, _ in rules:
+        sizes[parent, left, -1] += right >= tags
+        sizes[parent, -1, right] += left >= tags
+    groups: dict[tuple[int, int, int], list[Product]] = defaultdict(list)
+    for rule in rules:
+        parent, left, right, _ = rule
+        key = max((parent, left, -1), (parent, -1, right), key=sizes.__getitem__)
+        groups[rule[:3] if min(left, right) < tags else key].append(rule)
+    products, steps = list[Product](), list[Step]()
+    for (parent, left, right), group in groups.items():
+        if len(group) == 1:
+            products += group
+            continue
+        steps += [(tables, rule[1] if left < 0 else rule[2], rule[3]) for rule in group]
+        products.append((parent, tables, right, one) if left < 0 else (parent, left, tables, one))
+        tables += 1
+    # In this order neighbours share an operand, and seldom wait for each other's target.
+    products.sort(key=lambda rule: sorted(rule[1:3]))
+    return tables, products, interleaved(steps)
+
+
 def program_of(
     tables: int, tags: int, products: Sequence[Product], steps: Sequence[Step]
 ) -> Program:
@@ -60,7 +91,7 @@ def program_of(
 
 
 def verify_program(program: Program) -> None:
-    require(3 <= program.tables < 1 << 16, "the coarse grammar")
+    require(3 <= program.tables < MAX_TABLES, "the coarse grammar")
     for (tables, weights), columns in zip(program[1:], (3, 4, 4, 2, 2), strict=True):
         require(tables.shape == (len(weights), columns), "the coarse grammar")
         require(within(tables[:, :NEXT_WORD], program.tables), "the coarse grammar")

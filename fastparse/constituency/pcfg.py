@@ -134,15 +134,18 @@ class PCFGParser(GenerativeParser[PCFGModel], LanguageModel):
         return self._viterbi.derive(sentences, k)
 
     def _verify(self) -> None:
-        categories, terminals, (symbols, start, binary, unary, weights, emissions) = self.model
-        tags, count, lexical = len(self.tagger.xpos.spans), len(symbols.spans), emissions.shape[1]
-        verify_terminals(terminals, tags)
-        verify_categories(categories, tags, count)
-        require(self.settings and len(emissions) == len(terminals.keys), "the grammar")
-        require(
-            lexical <= start < count and len(weights) == len(binary) + len(unary), "the grammar"
-        )
-        require(within(binary, count) and within(unary, count), "a rule")
-        require(within(self.model.productions.parents() - lexical, count), "a rule")
-        require(within(weights, 2) and within(emissions, 2), "a probability")
-        require(within(categories.of_symbol[:lexical], tags), "the tags")
+        require(self.settings, "the settings")
+        verify_pcfg(self.model, len(self.tagger.xpos.spans))
+
+
+def verify_pcfg(model: PCFGModel, tags: int) -> None:
+    categories, terminals, (symbols, start, binary, unary, weights, emissions) = model
+    count, lexical = len(symbols.spans), emissions.shape[1]
+    verify_terminals(terminals, tags)
+    verify_categories(categories, tags, count)
+    require(len(emissions) == len(terminals.keys), "the grammar")
+    require(lexical <= start < count and len(weights) == len(binary) + len(unary), "the grammar")
+    require(within(binary, count) and within(unary, count), "a rule")
+    require(within(model.productions.parents() - lexical, count), "a rule")
+    require(within(weights, 2) and within(emissions, 2), "a probability")
+    require(within(categories.of_symbol[:lexical], tags), "the tags")

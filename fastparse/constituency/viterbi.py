@@ -1,7 +1,5 @@
 """Exact search with a treebank grammar, factored so that few rules run over every split."""
 
-from collections import defaultdict
-
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
@@ -35,28 +33,9 @@ class Viterbi:
         tables, tags = len(symbols.spans), emissions.shape[1]
         with np.errstate(divide="ignore"):
             scores, self._emissions = np.minimum(np.log(weights), 0), np.log(emissions)
-        # Rules of one parent that share a child become one product. Take the larger groups.
         rules = [*zip(*binary.T.tolist(), scores.tolist(), strict=False)]
-        sizes: dict[tuple[int, int, int], int] = defaultdict(int)
-        for parent, left, right, _ in rules:
-            sizes[parent, left, -1] += right >= tags
-            sizes[parent, -1, right] += left >= tags
-        groups: dict[tuple[int, int, int], list[charts.Product]] = defaultdict(list)
-        for rule in rules:
-            parent, left, right, _ = rule
-            key = max((parent, left, -1), (parent, -1, right), key=sizes.__getitem__)
-            groups[rule[:3] if min(left, right) < tags else key].append(rule)
-        products, steps = list[charts.Product](), list[charts.Step]()
-        for (parent, left, right), group in groups.items():
-            if len(group) == 1:
-                products += group
-                continue
-            steps += [(tables, rule[1] if left < 0 else rule[2], rule[3]) for rule in group]
-            products.append((parent, tables, right, 0) if left < 0 else (parent, left, tables, 0))
-            tables += 1
-        # In this order neighbours share an operand, and seldom wait for each other's target.
-        products.sort(key=lambda rule: sorted(rule[1:3]))
-        steps = _unary_steps(unary, scores[len(binary) :]) + charts.interleaved(steps)
+        tables, products, steps = charts.factored(rules, tables, tags, 0.0)
+        steps = _unary_steps(unary, scores[len(binary) :]) + steps
         self._program, self._tag_of = charts.program_of(tables, tags, products, steps), tag_of
 
         order = np.argsort(parents := productions.parents(), kind="stable")

@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 from fastparse.kernels.arrays import Array
 from fastparse.kernels.charts.lanes import LANES, greatest, numbered, repeat, where_greater
 from fastparse.kernels.jit import inner
-from fastparse.kernels.memory import keep_rolled
+from fastparse.kernels.memory import keep_rolled, scratch
 from fastparse.kernels.simd import Vector, load, maximum, store
 
 # The columns of a term. A step has two; a product with a word has the word's table as RIGHT.
 TARGET, LEFT, RIGHT, NEXT_WORD = range(4)
+MAX_TABLES = 1 << 16  # for sums
 _TILE, _UNTILED = 5, 10  # the second is a multiple of the first
 _NEGLIGIBLE = 1e-9  # an expected count that is not worth handing down
 
@@ -157,23 +158,35 @@ def _step(
 
 
 @inner
-def _trim(program: Program, cells: Cells, at: int, columns: int) -> Any:
-    """Put zeros past the sentence's end, as `outside` needs. Returns the greatest product."""
-    values, peak = cells.values, repeat(cells.values, 0.0)
+def _list_targets(program: Program, marks: Array, targets: Array) -> Any:
+    """How many different tables the products have. `marks` is spare room."""
+    marks[: program.tables], count = 0, 0
     for terms in (program.products, program.word_first, program.word_last):
         for term in range(len(terms.weights)):
-            place = terms.tables[term, TARGET] * cells.rows[-1] + at
-            row = load(values, place, LANES)
-            row = where_greater(float(columns), numbered(repeat(values, 0.0)), row, 0.0)
-            store(values, place, row)
-            peak = maximum(peak, row)
+            table = terms.tables[term, TARGET]
+            if not marks[table]:
+                marks[table], targets[count], count = 1, table, count + 1
+    return count
+
+
+@inner
+def _trim(targets: Array, cells: Cells, at: int, columns: int) -> Any:
+    """Put zeros past the sentence's end, as `outside` needs. Returns the greatest product."""
+    values, peak = cells.values, repeat(cells.values, 0.0)
+    for table in targets:
+        place = np.int64(table) * cells.rows[-1] + at
+        row = load(values, place, LANES)
+        row = where_greater(float(columns), numbered(repeat(values, 0.0)), row, 0.0)
+        store(values, place, row)
+        peak = maximum(peak, row)
     return greatest(peak)
 
 
 @inner
 def inside(best: bool, program: Program, cells: Cells, leaves: Array, size: int) -> None:
     """Fill the chart of a sentence, given the scores `leaves[word, table]`."""
-    values, area, growth = cells.values, 0, 0.0
+    values, area, growth, targets = cells.values, 0, 0.0, scratch(np.uint16, 0, MAX_TABLES)
+    count = 0 if best else _list_targets(program, values, targets)
     for width in range(size):
         cells.rows[width], area = area, area + _row_length(size - width)
     cells.rows[-1] = area = area | LANES  # an odd number of cache lines, so tables do not alias
@@ -195,7 +208,7 @@ def inside(best: bool, program: Program, cells: Cells, leaves: Array, size: int)
                 _multiply_words(best, program.word_last, True, cells, width, at)
             place = cells.rows[width] + at
             if not best:
-                peak = max(peak, _trim(program, cells, place, size - width - at))
+                peak = max(peak, _trim(targets[:count], cells, place, size - width - at))
             for term in range(len(steps.weights)):
                 keep_rolled()
                 _step(best, steps, term, 0, values, area, place)
@@ -215,6 +228,26 @@ def _slope(program: Program, cells: Cells, slopes: Array, table: int, at: int) -
 def _hand_down(values: Array, slopes: Array, slope: Vector, left: int, right: int) -> None:
     _add(False, slopes, left, slope * load(values, right, LANES))
     _add(False, slopes, right, slope * load(values, left, LANES))
+
+
+@inner
+def _hand_to_words(
+    program: Program, terms: Terms, last: bool, cells: Cells, slopes: Array, width: int, at: int
+) -> None:
+    """A tag that none of the words can have gets no slope."""
+    values, area, place, run = cells.values, cells.rows[-1], cells.rows[width] + at, 0
+    word, other, factor = _word_places(cells, last, width, at)
+    while run < len(terms.weights):
+        tag, end = terms.tables[run, RIGHT] * area + word, int(terms.tables[run, NEXT_WORD])
+        scores, total = load(values, tag, LANES) * factor, repeat(values, 0.0)
+        for term in range(run, end if greatest(scores) > 0 else run):
+            keep_rolled()
+            row, weight = terms.tables[np.uint64(term)], terms.weights[np.uint64(term)]
+            slope = _slope(program, cells, slopes, row[TARGET], place)[0] * weight
+            _add(False, slopes, row[LEFT] * area + other, slope * scores)
+            total += slope * load(values, row[LEFT] * area + other, LANES)
+        _add(False, slopes, tag, total * factor)
+        run = end
 
 
 @inner
@@ -240,14 +273,7 @@ def outside(program: Program, cells: Cells, slopes: Array, goal: int, size: int)
                 _step(False, steps, term, 1, slopes, area, place)
             for last in range(2 if width else 0):
                 terms = program.word_last if last else program.word_first
-                word, other, factor = _word_places(cells, bool(last), width, at)
-                for term in range(len(terms.weights)):
-                    row = terms.tables[term]
-                    slope = _slope(program, cells, slopes, row[TARGET], place)[0]
-                    slope *= terms.weights[term] * factor
-                    _hand_down(
-                        values, slopes, slope, row[LEFT] * area + other, row[RIGHT] * area + word
-                    )
+                _hand_to_words(program, terms, bool(last), cells, slopes, width, at)
         for term in range(len(products.weights) if width else 0):
             row = products.tables[term]
             for at in range(0, size - width, LANES):
