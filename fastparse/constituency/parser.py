@@ -182,11 +182,8 @@ class GenerativeParser(ConstituencyParser[G]):
         for pending in groups_of(usable, lengths):
             for again in (False, True):
                 places, offsets = ranges(sentences[pending], lengths[pending])
-                allowed = terminals.seen[words[places]]
-                if again or settings.tags != "lexicon":
-                    allowed[:] = again or settings.tags == "all"
-                for choice in (tags[places], np.where(rivals < 0, tags, rivals)[places]):
-                    allowed[np.arange(len(places)), choice] = True
+                choice = "all" if again else settings.tags
+                allowed = terminals.allowed(words[places], tags[places], rivals[places], choice)
                 chosen = offsets[:-1], lengths[pending], words[places], tags[places], allowed
                 found = self._derive(Sentences(*chosen), k, again)
                 parts.append(found._replace(sentences=pending[found.sentences]))

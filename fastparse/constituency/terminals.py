@@ -36,6 +36,15 @@ class Terminals(NamedTuple):
             numbers = np.where(self.keys[places] == keys, places, numbers).astype(np.int32)
         return numbers
 
+    def allowed(self, words: Array, tags: Array, rivals: Array, choice: str) -> Array:
+        """`[word, tag]`, under a value of the setting `tags`."""
+        allowed: Array = self.seen[words]
+        if choice != "lexicon":
+            allowed[:] = choice == "all"
+        for given in (tags, np.where(rivals < 0, tags, rivals)):
+            allowed[np.arange(len(words)), given] = True
+        return allowed
+
     def emissions_of(self, words: Ints, marked: Array, tags: Array) -> Table:
         """P(terminal | marked tag), given each word's marked tag, and the tag behind each of those.
 

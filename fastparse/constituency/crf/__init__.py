@@ -1,0 +1,1 @@
+"""The log-linear context-free grammar."""
