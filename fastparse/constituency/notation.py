@@ -64,7 +64,7 @@ def _alternatives(line: str, where: str) -> list[tuple[Rule, float | None]]:
     return rules
 
 
-def _weighted_rules(text: str, source: str) -> tuple[dict[Rule, float], str]:
+def weighted_rules(text: str, source: str) -> tuple[dict[Rule, float], str]:
     listed, start, pending = [], None, ""
     for number, line in enumerate([*text.removeprefix("\ufeff").split("\n"), ""], 1):
         line, pending = (pending + line).strip(), ""
@@ -94,7 +94,7 @@ def _weighted_rules(text: str, source: str) -> tuple[dict[Rule, float], str]:
 
 def read_grammar(text: str, source: str) -> tuple[Productions, list[str]]:
     """Binarise without loss. A word among other children gets a tag that is spelled as it is."""
-    given, start = _weighted_rules(text, source)
+    given, start = weighted_rules(text, source)
     rules, lexical = dict[Rule, float](), Counter[tuple[str, str]]()
     for (parent, *children), weight in given.items():
         if len(children) == 1 and children[0][0] == "'":

@@ -1,0 +1,182 @@
+"""Briscoe and Carroll's (1993) probabilistic LR parser, whose terminals are the tagger's tags."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from fastparse.constituency.annotations import annotate, annotation_names
+from fastparse.constituency.lr.actions import estimate
+from fastparse.constituency.lr.grammar import Compiled
+from fastparse.constituency.lr.search import Search
+from fastparse.constituency.lr.table import verify_table
+from fastparse.constituency.notation import Rule, weighted_rules
+from fastparse.constituency.parser import ConstituencyParser, ConstituencySettings
+from fastparse.constituency.parses import Categories, Parses, categories_of, verify_categories
+from fastparse.constituency.penn import AUXILIARIES, is_verb
+from fastparse.constituency.transforms import MARK, TAG, binarise, mark_ancestors
+from fastparse.constituency.tree import TOP, Tree
+from fastparse.errors import InputError
+from fastparse.formats import chunks
+from fastparse.kernels.arrays import Ints, Matrix, Records
+from fastparse.kernels.lexicon import UNKNOWN, WORD
+from fastparse.kernels.trees.glr import Actions
+from fastparse.kernels.trees.lalr import Table
+from fastparse.modelfile import require, within
+from fastparse.modelfile import verify_table as verify_keys
+from fastparse.progress import progress_bar
+from fastparse.settings import setting
+from fastparse.treebank import Vocabulary
+
+if TYPE_CHECKING:
+    from fastparse.training import TaggedCorpus
+    from fastparse.words.corpus import Corpus
+
+_log = logging.getLogger("fastparse")
+_VERBS = {word: verb for word, verb in AUXILIARIES.items() if verb != "do"}
+_SUBORDINATORS = "although because if since though unless whereas whether while".split()
+_PREPOSITIONS = {"of": "of", "that": "that"} | dict.fromkeys(_SUBORDINATORS, "subordinator")
+
+
+@dataclass(frozen=True)
+class LRSettings(ConstituencySettings):
+    grammar: str = setting("", "a file of rules over tags; without one, the treebank's own")
+    vertical: int = setting(2, "labels carry one ancestor fewer than this", range(1, 5))
+    horizontal: int = setting(0, "siblings that binarisation recalls; -1 for all", range(-1, 10))
+    annotations: str = setting("gapped-s,vp-head,base-np", "all, none, or names with commas")
+    function_words: int = setting(1, "whether some have terminals of their own", range(2))
+    beam: int = setting(16, "nats below the best stack that another may lie", range(1, 1000))
+
+    def __post_init__(self) -> None:
+        annotation_names(self.annotations)
+
+
+class LRModel(NamedTuple):
+    categories: Categories
+    classes: Matrix  # sorted: `word * tags + tag`, and its terminal where that is not the tag
+    table: Table
+    actions: Actions
+
+
+def _terminals(classes: Matrix, count: int, records: Records, tags: Ints) -> Ints:
+    keys = records[:-1, WORD].astype(np.int64) * count + tags
+    found = np.append(classes, [[-1, 0]], 0)[np.searchsorted(classes[:, 0], keys)]
+    return np.where(found[:, 0] == keys, found[:, 1], tags).astype(np.int32)
+
+
+def _classes(corpus: "Corpus", names: Vocabulary[str]) -> Matrix:
+    """English auxiliaries and a few prepositions get terminals, if their tags have other words."""
+    treebank, count = corpus.treebank, len(corpus.treebank.tags)
+    found, plain = dict[tuple[int, int], str](), set[int]()
+    for pair in np.unique(treebank.form.astype(np.int64) * count + treebank.tag).tolist():
+        form, tag = divmod(pair, count)
+        word, name = treebank.forms[form].lower(), treebank.tags[tag][1]
+        kind = (_VERBS if is_verb(name) else _PREPOSITIONS if name == "IN" else {}).get(word)
+        if kind and (rank := int(corpus.records[form, WORD])) != UNKNOWN:
+            found[rank, tag] = f"{name}{TAG}{MARK}{kind}"
+        else:
+            plain.add(tag)
+    rows = [(w * count + t, names.number(found[w, t])) for w, t in sorted(found) if t in plain]
+    return np.array(rows, np.int32).reshape(-1, 2)
+
+
+def _transformed(tree: Tree, settings: Any) -> Tree:
+    """Binarise from the left: early reductions keep the stacks that a beam compares alike."""
+    annotate(tree, annotation_names(settings.annotations))
+    for node in tree.subtrees():
+        node.head = 0
+    tree = mark_ancestors(tree, settings.vertical)
+    tree = binarise(tree, None if settings.horizontal < 0 else settings.horizontal)
+
+    def mark(node: Tree, heights: list[int]) -> int:
+        """Number the phrases of a unary chain from the bottom, so that the rules have no cycle."""
+        height = heights[0] + 1 if len(heights) == 1 and node.children[0].children else 0
+        node.label += f"{MARK}{height}" if height and node is not tree else ""
+        return height
+
+    tree.fold(mark)
+    return tree
+
+
+def _read_rules(path: str) -> tuple[dict[Rule, None], str]:
+    """What is quoted, or has no rules, is a tag."""
+    rules, start = weighted_rules(chunks.whole_file(path, "utf-8").decode(), path)
+    parents = {rule[0] for rule in rules}
+    return dict.fromkeys(
+        tuple(name if name in parents else name.removeprefix("'") + TAG for name in rule)
+        for rule in rules
+    ), start
+
+
+class LRParser(ConstituencyParser[LRModel]):
+    """An LALR(1) table with its conflicts kept, and a probability for each of a state's actions."""
+
+    kind = "lr"
+    Settings = LRSettings
+    Model = LRModel
+    jackknifed = False
+    search_settings = ("max_length", "beam")
+
+    @staticmethod
+    def _train(data: "TaggedCorpus", random: np.random.Generator, settings: Any) -> LRModel:
+        treebank = LRParser._treebank(data, settings)
+        names, classes = (
+            Vocabulary(tag[1] + TAG for tag in treebank.tags),
+            np.empty((0, 2), np.int32),
+        )
+        if settings.function_words and not settings.grammar:
+            classes = _classes(data.corpus, names)
+        records, terminals, trees = data.corpus.records_of(treebank.form), names.values(), []
+        words = iter(_terminals(classes, len(treebank.tags), records, treebank.tag).tolist())
+        given = _read_rules(settings.grammar) if settings.grammar else None
+        with progress_bar("parser", len(treebank.form)) as bar:
+            for tree in treebank.trees(function_tags=not given):
+                trees.append(tree if given else _transformed(tree, settings))
+                for leaf in (leaves := trees[-1].leaves()):
+                    leaf.label = terminals[next(words)]
+                bar.update(len(leaves))
+        nodes = (node for tree in trees for node in tree.subtrees() if node.children)
+        own = ((node.label, *[child.label for child in node.children]) for node in nodes)
+        rules, start = given or (dict.fromkeys(own), TOP)
+        grammar = Compiled(rules, start, terminals)
+        derivations = [*filter(None, (grammar.derivation(t, lambda n: (n.label,)) for t in trees))]
+        if not derivations:
+            raise InputError(
+                f"{settings.grammar} derives none of the trees; its terminals must be tags"
+            )
+        if skipped := len(trees) - len(derivations):
+            _log.warning(
+                "skipped %d of %d trees that %s does not derive",
+                skipped,
+                len(trees),
+                settings.grammar,
+            )
+        table, symbols = grammar.table, grammar.symbols
+        categories = categories_of(treebank, symbols, np.arange(len(symbols)) < table.terminals)
+        return LRModel(categories, classes, table, estimate(table, grammar.reached, derivations))
+
+    @cached_property
+    def _searcher(self) -> Search:
+        return Search(self.model.table, self.model.actions)
+
+    def _search(
+        self, sentences: Ints, records: Records, tags: Ints, rivals: Ints, k: int
+    ) -> Parses:
+        settings, lengths = self.settings, np.diff(sentences)
+        usable = np.flatnonzero((lengths > 0) & (lengths <= settings.max_length))
+        words = _terminals(self.model.classes, len(self.tagger.xpos.spans), records, tags)
+        return self._searcher.derive(sentences, words, usable, k, settings.beam)
+
+    def _verify(self) -> None:
+        (categories, classes, table, actions), tags = self.model, len(self.tagger.xpos.spans)
+        verify_table(table)
+        verify_categories(categories, tags, table.moves.shape[1])
+        verify_keys(actions.keys, len(actions.seen), "an action")
+        require(self.settings and tags <= table.terminals and classes.shape[1] == 2, "the tags")
+        require(within(classes[:, 1], table.terminals), "the tags")
+        require(within(categories.of_symbol[: table.terminals], tags), "the tags")
+        require(len(actions.unseen) == len(table.moves), "an action")
+        for logs in (actions.seen, actions.unseen, np.array([actions.mean])):
+            require(((logs <= 0) & (logs > -100)).all(), "a probability")

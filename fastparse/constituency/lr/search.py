@@ -1,0 +1,84 @@
+"""The trees of an LR table whose actions have the greatest geometric mean probability."""
+
+import numpy as np
+
+from fastparse.constituency.forests import Anchored, build_forests
+from fastparse.constituency.lr.table import unary_heights
+from fastparse.constituency.parses import Parses
+from fastparse.kernels.arrays import Array, Ints
+from fastparse.kernels.trees.anchored import END, LABEL, START, Builder
+from fastparse.kernels.trees.glr import NO_ACTION, Actions, Stack, parse_glr
+from fastparse.kernels.trees.lalr import Table
+from fastparse.learning.forests import forest_best
+
+MAX_ITEMS = 1 << 15  # that end at one word; from half of these on, the beam narrows
+_EDGES_AN_ITEM = 8
+_WIDER = 8  # nats, for a sentence that has failed once
+_SETTLED, _MOST_TURNS = 1e-9, 100
+
+
+def _new_stack(table: Table, heights: Ints, longest: int) -> Stack:
+    links, levels = MAX_ITEMS * (longest + 1), int(heights.max()) + 1
+
+    def rows(count: int, columns: int) -> tuple[Array, Array]:
+        return np.empty((count, columns), np.int32), np.empty(count)
+
+    return Stack(
+        *(heights, levels, *rows(links, 3), *rows(links, 3)),
+        *(*rows(MAX_ITEMS, 7), *rows(_EDGES_AN_ITEM * MAX_ITEMS, 3)),
+        *(np.zeros(n, np.int32) for n in (2 * MAX_ITEMS, (longest + 1) * levels, len(table.moves))),
+        *(np.zeros(4, np.int64), np.zeros(longest + 2), np.zeros(1)),
+    )
+
+
+def _ranked(packed: Anchored, k: int, guess: float, steps: int) -> Parses:
+    """Dinkelbach's (1967) method: take a mean from each action, search, and raise that mean.
+
+    Once it is the k-th tree's own, no tree outside the list has a greater one.
+    """
+    count, owners, acts = (
+        len(packed.sentences),
+        packed.owners(),
+        packed.anchors[:, LABEL] != NO_ACTION,
+    )
+    floors = np.full(count, guess)
+    for turn in range(_MOST_TURNS):
+        chosen = forest_best(packed.forest, packed.scores - floors[owners] * acts, k, steps)[0]
+        trees, edges = packed.preorder(chosen & acts)
+        sizes = np.bincount(trees, minlength=k * count)
+        means = np.bincount(trees, packed.scores[edges], k * count) / np.maximum(sizes, 1)
+        least = np.where(sizes > 0, means, 0).reshape(k, count).min(0)
+        if not (moves := (least > floors + _SETTLED) | (turn == 0)).any():
+            break
+        floors = np.where(moves, least, floors)
+    means = np.where(sizes > 0, means, -np.inf).reshape(k, count)
+    order = np.argsort(-means, axis=0, kind="stable")
+    trees = np.argsort(order, axis=0).ravel()[trees] * count + trees % count
+    rows = np.argsort(trees, kind="stable")
+    nodes = packed.anchors[edges[rows]][:, [START, END, LABEL]]
+    return packed.parses(np.take_along_axis(means, order, 0), trees[rows], nodes)
+
+
+class Search:
+    def __init__(self, table: Table, actions: Actions) -> None:
+        self.table, self.actions, self._heights = table, actions, unary_heights(table)
+
+    def derive(self, offsets: Ints, words: Ints, sentences: Array, k: int, beam: float) -> Parses:
+        """A derivation starts with a node for the end of the sentence, and scores its mean log."""
+        table, actions, lengths, parts = self.table, self.actions, np.diff(offsets), []
+        longest = int(lengths[sentences].max(initial=0))
+        stack = _new_stack(table, self._heights, longest)
+        steps = 2 * longest * (stack.levels + 1) + 2
+
+        def fill(chosen: Array, out: Builder) -> None:
+            parse_glr(
+                table, actions, stack, float(beam), offsets[chosen], lengths[chosen], words, out
+            )
+
+        for _ in range(2):
+            found = [
+                _ranked(p, k, actions.mean, steps) for p in build_forests(fill, sentences, lengths)
+            ]
+            parts += found
+            sentences, beam = np.setdiff1d(sentences, Parses.join(found).sentences), beam + _WIDER
+        return Parses.join(parts)
