@@ -21,7 +21,9 @@ class Forest(NamedTuple):
     roots: Ints  # of each example; a root without edges has no derivation
 
 
-class _Scored(NamedTuple):
+class Scored(NamedTuple):
+    """A forest as `charts.forest` walks it."""
+
     forest: Forest
     scores: Array
     inside: Array
@@ -38,15 +40,27 @@ class _Scored(NamedTuple):
         first, last = self.forest.starts[node], self.forest.starts[node + 1]
         for edge in range(first, last):
             walk.options[edge - first] = edge
-            walk.scores[edge - first] = _through(self.forest, self.scores, self.inside, edge)
+            walk.scores[edge - first] = through(self.forest, self.scores, self.inside, edge)
         return np.int64(last - first)
 
 
 @inner
-def _through(forest: Forest, scores: Array, inside: Array, edge: int) -> Any:
+def through(forest: Forest, scores: Array, inside: Array, edge: int) -> Any:
     row = forest.edges[np.uint64(edge)]
     below = inside[np.uint32(row[LEFT])] + inside[np.uint32(row[RIGHT])]
     return below + (scores[np.uint32(row[PART])] if row[PART] >= 0 else 0.0)
+
+
+@inner
+def viterbi(forest: Forest, scores: Array, inside: Array, choices: Ints) -> None:
+    """Each node's best score and best edge."""
+    inside[LEAF] = 0
+    for node in range(1, len(inside)):
+        best, choice = -np.inf, -1
+        for edge in range(forest.starts[node], forest.starts[node + 1]):
+            score = through(forest, scores, inside, edge)
+            best, choice = max(best, score), edge if score > best else choice
+        inside[node], choices[node] = best, choice
 
 
 @kernel
@@ -61,14 +75,8 @@ def best_derivations(
     totals: Array,
 ) -> None:
     """Set `chosen[rank, part]` and `totals[rank, example]` for the derivations that exist."""
-    inside[LEAF] = 0
-    for node in range(1, len(inside)):
-        best, choice = -np.inf, -1
-        for edge in range(forest.starts[node], forest.starts[node + 1]):
-            score = _through(forest, scores, inside, edge)
-            best, choice = max(best, score), edge if score > best else choice
-        inside[node], choices[node] = best, choice
-    scored = _Scored(forest, scores, inside, choices)
+    viterbi(forest, scores, inside, choices)
+    scored = Scored(forest, scores, inside, choices)
     for example, root in enumerate(forest.roots):
         for rank in range(len(chosen) if inside[root] > -np.inf else 0):
             count, total = next_best(scored, root, inside[root], rank, walk, ranking)
@@ -89,7 +97,7 @@ def sum_derivations(
     for node in range(1, len(inside)):
         first, last, best, total = forest.starts[node], forest.starts[node + 1], -np.inf, 0.0
         for edge in range(first, last):
-            shares[edge] = _through(forest, scores, inside, edge)
+            shares[edge] = through(forest, scores, inside, edge)
             best = max(best, shares[edge])
         for edge in range(first, last):
             shares[edge] = 1.0 if shares[edge] == best else math.exp(shares[edge] - best)
