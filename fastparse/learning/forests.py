@@ -20,9 +20,15 @@ def forest_best(forest: Forest, scores: Array, k: int, steps: int) -> tuple[Arra
     return chosen, totals
 
 
-def forest_marginals(forest: Forest, scores: Array) -> tuple[Array, Array]:
-    """Each example's log partition, and each part's marginal."""
+def forest_sums(forest: Forest, scores: Array) -> tuple[Array, Array]:
+    """Each node's log inside sum, and each part's marginal."""
     (inside, masses), marginals = np.zeros((2, len(forest.starts) - 1)), np.zeros(len(scores))
     shares = np.empty(len(forest.edges))
     sum_derivations(forest, scores.astype(float), inside, shares, masses, marginals)
+    return inside, marginals
+
+
+def forest_marginals(forest: Forest, scores: Array) -> tuple[Array, Array]:
+    """Each example's log partition, and each part's marginal."""
+    inside, marginals = forest_sums(forest, scores)
     return inside[forest.roots], marginals

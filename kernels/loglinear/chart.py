@@ -119,11 +119,13 @@ def fill_chart(tables: Tables, words: RuleList, chart: Chart) -> int:
             if used < 0:
                 return -1
             following, low = chart.strips[split], (split + 1) // LANES * LANES
-            for symbol in chart.spare[: found if split < length else 0]:
+            for place in range(found if split < length else 0):
+                symbol = chart.spare[np.uint64(place)]
                 score = inside[np.uint64(strips[np.uint32(symbol), ORIGIN] + split)]
                 for k in _group(binary, symbol):
                     second = following[np.uint32(binary.rules[k, SECOND])]
-                    if not (reach := second[REACH]):
+                    reach = second[REACH]
+                    if not reach:
                         continue
                     target = strips[np.uint32(binary.rules[k, PARENT])]
                     if not target[REACH]:
@@ -178,7 +180,8 @@ def list_edges(
             for place in range(symbols[0] if wanted[start, end] else 0, 0, -1):
                 symbol = symbols[np.uint64(place)]
                 item = np.uint64(strips[np.uint32(symbol), ORIGIN] + end)
-                if (above := outside[item]) == _NONE:
+                above = outside[item]
+                if above == _NONE:
                     continue
                 if node < 3:
                     return -1, 0

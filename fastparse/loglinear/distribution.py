@@ -1,0 +1,144 @@
+"""P(y | x) over one candidate set: its best analyses, probabilities, marginals and samples."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastparse.errors import FastparseError
+from fastparse.inference.charts import Seed
+from fastparse.kernels import hypergraph, linear
+from fastparse.kernels.arrays import Array
+from fastparse.kernels.charts.forest import Ranking, Walk
+from fastparse.kernels.loglinear import derivations
+from fastparse.learning.forests import forest_marginals, forest_sums
+from fastparse.loglinear.packed import Packed, Space, TooLarge, best_scores
+
+MAX_K = 10_000
+MAX_STEPS = 1 << 22  # edges in all the derivations of one call
+_SLACK = 3  # that a walk needs beyond its derivation
+
+
+class Distribution:
+    """Where GEN(x) is empty there are no analyses, `log_z` is -inf and every probability is 0."""
+
+    def __init__(self, packed: Packed, space: Space, weights: Array, prior: float) -> None:
+        self._packed, self._graph = packed, packed.graph
+        self._scores = np.empty(len(packed.priors))
+        linear.score_exactly(packed.features(space), weights.reshape(-1, 1), self._scores)
+        self._scores += prior * packed.priors.astype(float)
+
+    def __bool__(self) -> bool:
+        return bool(self._best.inside[self._graph.roots[0]] > -np.inf)
+
+    @cached_property
+    def _best(self) -> hypergraph.Scored:
+        return hypergraph.Scored(self._graph, self._scores, *best_scores(self._graph, self._scores))
+
+    @cached_property
+    def _sums(self) -> tuple[Array, Array]:
+        """Each node's inside score, and each part's marginal."""
+        return forest_sums(self._graph, self._scores)
+
+    @property
+    def log_z(self) -> float:
+        return float(self._sums[0][self._graph.roots[0]])
+
+    @property
+    def edges(self) -> int:
+        """The size of the packed forest."""
+        return len(self._graph.edges)
+
+    @property
+    def log_count(self) -> float:
+        """The natural log of the number of derivations."""
+        return float(forest_marginals(self._graph, np.zeros_like(self._scores))[0][0])
+
+    def _with_room(self, rows: int, attempt: Callable[[Walk], Any]) -> Any:
+        """`attempt` with ever longer buffers, until it does not give None."""
+        fan, steps = int(np.diff(self._graph.starts).max()), self._packed.steps
+        while True:
+            steps = min(steps, MAX_STEPS // rows)
+            nodes, edges, below, spare = np.zeros((4, steps + _SLACK), np.int64)
+            walk = Walk(nodes, edges, below, spare, np.empty(fan, np.int64), np.empty(fan))
+            if (result := attempt(walk)) is not None:
+                return result
+            if steps == MAX_STEPS // rows:
+                raise TooLarge(f"the analyses asked for have more than {MAX_STEPS:,} edges in all")
+            steps *= 4
+
+    def _ranked(self, k: int) -> list[tuple[Array, float]]:
+        def attempt(walk: Walk) -> list[tuple[Array, float]] | None:
+            edges, detours = np.empty((2, k, len(walk.nodes)), np.int64)
+            ranking = Ranking(edges, detours, np.empty(edges.shape), np.empty(k))
+            lengths, totals = np.empty(k, np.int64), np.empty(k)
+            count = derivations.rank_derivations(self._best, walk, ranking, lengths, totals)
+            found = [(edges[rank, : lengths[rank]], float(totals[rank])) for rank in range(count)]
+            return found if count >= 0 else None
+
+        return self._with_room(k, attempt) if self else []
+
+    def best(self) -> Any:
+        """The analysis of the best derivation, or None."""
+        return next((self._packed.analysis(edges) for edges, _ in self._ranked(1)), None)
+
+    def k_best(self, k: int) -> list[tuple[Any, float]]:
+        """The best analyses, each with the probability of its (best) derivation."""
+        if not 1 <= k <= MAX_K:
+            raise FastparseError(f"k must be from 1 to {MAX_K:,}, not {k}")
+        packed, asked = self._packed, min(k, 64)  # a small GEN(x) needs no large buffers
+        while True:
+            ranked = self._ranked(asked)
+            last = len(ranked) < asked or asked == MAX_K
+            if last or asked >= k:
+                found = [(packed.analysis(edges), self._share(total)) for edges, total in ranked]
+                if packed.repeats:
+                    first: dict[Any, float] = {}
+                    for analysis, share in found:
+                        first.setdefault(analysis, share)
+                    found = list(first.items())
+                if last or len(found) >= k:
+                    return found[:k]
+            asked = min(4 * asked, k if asked < k else MAX_K)
+
+    def _share(self, score: float) -> float:
+        return math.exp(min(score - self.log_z, 0.0))
+
+    def log_probability(self, gold: Any) -> float:
+        """Summed over the derivations that agree with `gold`, which may be partial."""
+        graph, correct = self._packed.closest(gold)
+        if graph is None or not correct:
+            return -math.inf
+        return min(float(forest_marginals(graph, self._scores)[0][0]) - self.log_z, 0.0)
+
+    def probability(self, gold: Any) -> float:
+        return math.exp(self.log_probability(gold))
+
+    def marginals(self) -> Any:
+        """Expected counts: of each candidate of a list, label of a forest, or bracket of a chart."""
+        return self._packed.marginals(self._sums[1])
+
+    def expected_features(self) -> dict[str, float]:
+        """The expected value of each named feature that is not 0."""
+        names = self._packed.names
+        features = self._packed.features(Space(np.arange(len(names), dtype=np.int32), 0, 0))
+        counts = np.zeros((len(names), 1))
+        linear.count_features(features, self._sums[1][None], counts)
+        return {names[k]: float(counts[k, 0]) for k in np.flatnonzero(counts).tolist()}
+
+    def sample(self, count: int = 1, seed: Seed = None) -> list[Any]:
+        """Analyses drawn independently, in proportion to their probabilities."""
+        summed = self._best._replace(inside=self._sums[0])
+        seeds = np.random.default_rng(seed).integers(1 << 63, size=(count, 1), dtype=np.uint64)
+
+        def attempt(walk: Walk) -> list[Any] | None:
+            found = []
+            for state in seeds.copy():  # the same draws each time, or short ones would be favoured
+                if (length := derivations.sample_derivation(summed, walk, state)) < 0:
+                    return None
+                found.append(self._packed.analysis(walk.edges[:length]))
+            return found
+
+        return self._with_room(1, attempt) if self else []

@@ -1,0 +1,176 @@
+"""The log-linear model: P(y | x) is proportional to exp(w · f(x, y)) over GEN(x)."""
+
+import io
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastparse import files, modelfile
+from fastparse.errors import FastparseError, ModelError
+from fastparse.kernels.arrays import Array, Ints
+from fastparse.loglinear import training
+from fastparse.loglinear.ccg import CCG
+from fastparse.loglinear.cfg import CFG
+from fastparse.loglinear.distribution import Distribution
+from fastparse.loglinear.forest import MAX_VALUE, packed
+from fastparse.loglinear.packed import Generator, Packed, Space
+from fastparse.loglinear.unification import FeatureGrammar
+from fastparse.parallel import ordered_map
+
+KIND = "loglinear"
+VERSION = 1  # of this kind's header, and of how its features are hashed
+_GENERATORS: dict[str, type[Generator]] = {g.kind: g for g in (CFG, CCG, FeatureGrammar)}
+_Weights: Any = Annotated[NDArray[np.float32], (None,)]
+
+Generate = Callable[[Any], Any]
+
+
+class LogLinearModel:
+    """`generator(x)` gives `Candidates` or a `Forest`; with no generator, x is one of those.
+
+    A feature that has no weight counts for nothing. Prior scores are multiplied by `prior`.
+    """
+
+    def __init__(
+        self,
+        generator: Generate | None = None,
+        weights: Mapping[str, float] = {},
+        prior: float = 1.0,
+    ) -> None:
+        if generator is not None and not callable(generator):
+            raise TypeError("a generator is a grammar, or a function from x to its candidates")
+        self.generator, self.prior, self.info = generator, float(prior), dict[str, Any]()
+        self._numbers = {name: number for number, name in enumerate(weights, 1)}
+        self._recent: tuple[Sequence[str], Ints] = (), np.empty(0, np.int32)
+        self._set(np.array([0.0, *weights.values()], float))  # the first is for unknown features
+
+    def _set(self, weights: Array) -> None:
+        """Those of the named features, and then any hashed ones."""
+        if not np.abs(weights).max(initial=abs(self.prior)) <= MAX_VALUE:
+            raise FastparseError(f"weights and the prior must be numbers within ±{MAX_VALUE:g}")
+        self._weights = weights
+
+    @property
+    def weights(self) -> Mapping[str, float]:
+        """Of the named features. Those of a grammar's templates are hashed, and have no names."""
+        named = self._weights[1 : len(self._numbers) + 1].tolist()
+        return MappingProxyType(dict(zip(self._numbers, named, strict=True)))
+
+    def _space(self, candidates: Packed) -> Space:
+        names, places = self._recent
+        if candidates.names is not names:  # all the charts of a grammar share its names
+            places = np.array([self._numbers.get(name, 0) for name in candidates.names], np.int32)
+            self._recent = candidates.names, places
+        first = len(self._numbers) + 1
+        return Space(places, first, len(self._weights) - first)
+
+    @classmethod
+    def train(
+        cls,
+        examples: Iterable[Any],
+        generator: Generate | None = None,
+        *,
+        missing: str = "error",
+        method: str = "auto",
+        variance: float = 10.0,
+        iterations: int | None = None,
+        rate: float = 0.1,
+        prior: float = 1.0,
+        seed: int = 0,
+        threads: int = 1,
+    ) -> Self:
+        """Maximise the probability of what agrees with gold, in pairs `(x, gold)` or in trees."""
+        optimiser = training.Optimiser(method, variance, iterations, rate, seed)
+        optimiser.check()
+        if missing not in training.MISSING:
+            raise FastparseError(f"missing must be one of {', '.join(training.MISSING)}")
+        source = cls(generator, prior=prior)._candidates
+        if isinstance(generator, Generator):
+            source = generator.for_training
+        kept, counts = training.prepare(examples, source, missing, threads)
+        sets = [example.packed for example in kept]
+        lists = {id(some.names): some.names for some in sets}.values()
+        model = cls(generator, {name: 0.0 for names in lists for name in names}, prior)
+        size = len(model._weights) + training.hashed_size(sum(some.hashed for some in sets))
+        model._set(np.zeros(size))
+        optimiser = optimiser.settled(sum(len(some.priors) for some in sets))
+        weights = optimiser.fit(kept, [*map(model._space, sets)], size, model.prior)
+        model._set(weights.astype(float))
+        model.info = {"examples": counts, "settings": optimiser._asdict()}
+        return model
+
+    def _candidates(self, x: Any) -> Packed:
+        return packed(x if self.generator is None else self.generator(x))
+
+    def distribution(self, x: Any) -> Distribution:
+        """To ask several questions of one input, while building GEN(x) once."""
+        candidates = self._candidates(x)
+        return Distribution(candidates, self._space(candidates), self._weights, self.prior)
+
+    def best(self, x: Any) -> Any:
+        """The best analysis, or None if GEN(x) is empty."""
+        return self.distribution(x).best()
+
+    def k_best(self, x: Any, k: int) -> list[tuple[Any, float]]:
+        return self.distribution(x).k_best(k)
+
+    def probability(self, x: Any, gold: Any) -> float:
+        return self.distribution(x).probability(gold)
+
+    def marginals(self, x: Any) -> Any:
+        return self.distribution(x).marginals()
+
+    def pipe(self, inputs: Iterable[Any], threads: int = 1) -> Iterator[Any]:
+        """`best` of each input, lazily and in order."""
+        return ordered_map(self.best, inputs, threads)
+
+    def to_bytes(self) -> bytes:
+        info = {"kind": KIND, "version": VERSION, "training": self.info, "prior": self.prior}
+        info["weights"] = dict(self.weights)
+        parts = {"hashed": self._weights[len(self._numbers) + 1 :].astype(np.float32)}
+        if isinstance(self.generator, Generator):
+            header, more = self.generator.saved()
+            info["generator"], parts = {"kind": self.generator.kind, **header}, parts | more
+        return modelfile.encode(info, parts)
+
+    def save(self, path: files.FilePath) -> None:
+        """One file, with the grammar if it is one of this package's. Functions are not saved."""
+        data = self.to_bytes()
+        with files.atomic_output(path) as stream:
+            stream.write(data)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, generator: Generate | None = None) -> Self:
+        file = modelfile.ModelFile(io.BytesIO(data))
+        info = file.info
+        if info.get("kind") != KIND:
+            raise ModelError(f"a {info.get('kind')} model, not a {KIND} one")
+        if info.get("version") != VERSION:
+            raise ModelError(f"this fastparse reads version {VERSION} of {KIND} models; upgrade it")
+        hashed = file.read("hashed", _Weights)
+        modelfile.require(len(hashed).bit_count() <= 1, "the number of weights")
+        try:
+            if generator is None and "generator" in info:
+                saved = info["generator"]
+                generator = _GENERATORS[saved["kind"]].restored(saved, file)
+            model = cls(generator, info["weights"], info["prior"])
+            model._set(np.append(model._weights, hashed))
+            model.info = dict(info["training"])
+        except ModelError:
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+            if isinstance(error.__cause__, ModuleNotFoundError):
+                raise
+            raise ModelError(f"the model is corrupt: its header is wrong ({error})") from None
+        return model
+
+    @classmethod
+    def load(cls, path: files.FilePath, generator: Generate | None = None) -> Self:
+        """A `generator` replaces the one in the file, or supplies one that could not be saved."""
+        try:
+            return cls.from_bytes(b"".join(files.read_bytes(path)), generator)
+        except ModelError as error:
+            raise ModelError(f"{files.name_of(path)}: {error}") from None

@@ -1,0 +1,107 @@
+"""A chart's forest as a candidate set, whose analyses are trees."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastparse.constituency.tree import TOP, Tree
+from fastparse.errors import InputError
+from fastparse.kernels.arrays import Array, Floats, Matrix
+from fastparse.kernels.linear import Features
+from fastparse.kernels.loglinear.anchors import END, HEAD, RULE, START
+from fastparse.loglinear.brackets import NO_LABEL, Brackets, Constituents, chained, is_tags
+from fastparse.loglinear.packed import Graph, Packed, Space
+from fastparse.loglinear.rules import RuleTable
+from fastparse.loglinear.templates import Templates
+
+_Built = tuple[list[Tree], int]  # sibling trees, and which of them is the head
+
+
+class Parts(NamedTuple):
+    graph: Graph
+    anchors: Matrix
+    priors: Floats
+
+
+class PackedTrees(Packed):
+    repeats = True  # a markovised grammar may binarise a phrase around different heads
+
+    def __init__(
+        self,
+        words: list[str],
+        table: Array,
+        parts: Parts,
+        rules: RuleTable,
+        templates: Templates,
+        names: Sequence[str],
+    ) -> None:
+        self.graph, self._anchors, self.priors = parts
+        self.words, self._table, self._rules, self._templates = words, table, rules, templates
+        self.names, self.hashed = names, len(self.priors) * templates.most
+        self.steps = 6 * len(words) + 8
+
+    def features(self, space: Space) -> Features:
+        return self._templates.features(self._table, self._rules.keys, self._anchors, space)
+
+    def _labels(self, anchors: Matrix) -> Array:
+        return np.where(anchors[:, HEAD] < 0, self._rules.label[anchors[:, RULE]], NO_LABEL)
+
+    def analysis(self, edges: Array) -> Tree:
+        parts = self.graph.edges[edges, -1]
+        anchors, names = self._anchors[parts], self._rules.labels
+        columns = self._labels(anchors), self._rules.head[anchors[:, RULE]], anchors[:, START]
+        rows = dict(
+            zip(parts.tolist(), zip(*(c.tolist() for c in columns), strict=True), strict=True)
+        )
+
+        def build(part: int, below: list[_Built | None]) -> _Built | None:
+            label, side, start = rows[part] if part >= 0 else (NO_LABEL, 0, 0)
+            if not below:  # a word, or the choice of a unary rule's head word
+                return ([Tree(names[label], (), self.words[start])], 0) if label >= 0 else None
+            built = below[0]
+            if len(below) == 2 and built and (second := below[1]):
+                built = built[0] + second[0], len(built[0]) + second[1] if side else built[1]
+            return (
+                ([Tree(names[label], built[0], None, built[1])], 0)
+                if built and label >= 0
+                else built
+            )
+
+        return self.assemble(edges, build)[0][0]  # type: ignore[index]
+
+    def _constituents(self) -> Constituents:
+        anchors, numbers = self._anchors, self._rules.numbers
+        return Constituents(
+            *(anchors[:, START], anchors[:, END], self._labels(anchors)),
+            self._rules.below[anchors[:, RULE]],
+            lambda label: numbers.get(label, len(numbers)),
+            *(len(numbers) + 1, len(self.words)),
+        )
+
+    def rewards(self, gold: Any) -> tuple[Array, float]:
+        if isinstance(gold, Brackets):
+            return self._constituents().partial(gold)
+        if is_tags(gold):
+            return self._constituents().tags(gold)
+        if isinstance(gold, str):
+            gold = Tree.fromstring(gold, function_tags=True)
+        elif hasattr(gold, "productions"):
+            gold = Tree.from_nltk(gold)
+        if not isinstance(gold, Tree):
+            raise TypeError("gold for a sentence is a tree, a list of tags, or Brackets")
+        if gold.words() != self.words:
+            raise InputError(f"the gold tree has other words: {' '.join(gold.words()):.80}")
+        rows = [(start, end, node.label) for start, end, node in gold.spans()]
+        if gold.label == TOP and TOP not in self._rules.numbers:  # which reading a tree adds
+            rows = rows[1:]
+        return self._constituents().whole(chained(rows[::-1]))
+
+    def marginals(self, of_parts: Array) -> Any:
+        starts, ends, labels, *_ = self._constituents()
+        shown, shape = labels >= 0, (*[len(self.words) + 1] * 2, len(self._rules.labels))
+        keys = np.ravel_multi_index((starts[shown], ends[shown], labels[shown]), shape)
+        keys, inverse = np.unique(keys, return_inverse=True)
+        columns = *np.unravel_index(keys, shape), np.bincount(inverse, of_parts[shown])
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        return {(start, end, self._rules.labels[k]): share for start, end, k, share in rows}
