@@ -2,7 +2,7 @@
 
 from fastparse.loglinear.brackets import Brackets
 from fastparse.loglinear.ccg import CCG
-from fastparse.loglinear.ccgbank import derivation_of, from_auto, to_auto
+from fastparse.loglinear.ccgbank import derivations_of, from_auto, to_auto
 from fastparse.loglinear.cfg import CFG
 from fastparse.loglinear.distribution import Distribution
 from fastparse.loglinear.forest import Candidates, Derivation, Forest
@@ -24,7 +24,7 @@ __all__ = [
     "Step",
     "Supertagger",
     "TooLarge",
-    "derivation_of",
+    "derivations_of",
     "from_auto",
     "to_auto",
 ]

@@ -10,9 +10,10 @@ from fastparse.errors import FastparseError, InputError
 from fastparse.formats import chunks
 from fastparse.loglinear.categories import CONJ, Atom, Category, Functor, is_raised, parse_category
 from fastparse.loglinear.cfg import TEMPLATES
-from fastparse.loglinear.charts import ChartGenerator, Options
+from fastparse.loglinear.charts import ChartGenerator
 from fastparse.loglinear.combinators import ROOT, Closure, subject_raising
 from fastparse.loglinear.rules import counted
+from fastparse.loglinear.search import Options
 from fastparse.loglinear.supertagger import Supertagger
 
 _ENTRY = re.compile(r"(\S*?[^\s=-]|[=-]+(?=\s))\s*(::|[-=]{1,8}>)\s*([^{}]+)(?:\{.*\})?")
@@ -122,4 +123,4 @@ class CCG(ChartGenerator):
         betas = (0.01, 0.001, 0.0001)
         defaults = {"templates": TEMPLATES, "beam": 7.0, "betas": betas, "max_edges": 200_000}
         rules = counted(trees, least, _RULE_WEIGHT)
-        return cls(rules, ROOT, Options(**defaults | options), tagger=tagger)
+        return cls(rules, ROOT, Options(**defaults | options), {}, (), tagger)

@@ -5,8 +5,10 @@ treated as one whose verb takes one argument fewer.
 """
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from fastparse.constituency.heads import HeadRules
 from fastparse.constituency.tree import Tree
 from fastparse.errors import InputError
 from fastparse.formats.ptb import category as label_of
@@ -22,6 +24,7 @@ from fastparse.loglinear.categories import (
     cores,
     is_modifier,
 )
+from fastparse.loglinear.cfg import with_heads
 
 N, NP, PP, S = map(Atom, ("N", "NP", "PP", "S"))
 _VERBAL = Functor(S, BACKWARD, NP)
@@ -109,12 +112,11 @@ def _is_complement(child: Tree, parent: str, beside_head: bool) -> bool:
 
 def _modifier(category: Category, slash: str) -> Functor:
     """An adjunct looks past a head's outer arguments, which composition passes on."""
-    core = next(c for c, _ in cores(bare(category)) if c in (_VERBAL, N) or _is_core(c))
+    for whole, _ in cores(category):
+        core = bare(whole)
+        if core == _VERBAL or (is_modifier(core) and core == whole):
+            break
     return Functor(core, slash, core)
-
-
-def _is_core(category: Category) -> bool:
-    return isinstance(category, Atom) or is_modifier(category)
 
 
 class _Converter:
@@ -182,7 +184,7 @@ class _Converter:
         elif category == NP and lexical and not (end and child.children):
             if end == 0 and ends and child.head_leaf().label in _DETERMINERS:
                 other, inner = self.whole(child, Functor(NP, FORWARD, N)), N
-            elif head.label == "POS" or any(c.label in _DETERMINERS for c in rest):
+            elif ends and head.label == "POS" or any(c.label in _DETERMINERS for c in rest):
                 other = self.whole(child, Functor(NP, slash, NP))
             else:
                 target.children = [self.phrase(N, label, children, head)]
@@ -208,10 +210,13 @@ class _Converter:
         return _is_complement(child, label_of(task.label), beside)
 
 
-def derivation_of(tree: Tree) -> Tree:
-    """From an English tree under TOP that has its function tags, and its heads marked."""
-    tree, converter = tree.fold(_coordinated), _Converter()
-    top = tree
+def derivations_of(trees: Iterable[Tree], head_rules: HeadRules | None = None) -> list[Tree]:
+    """From English trees that have their function tags."""
+    return [_derivation(tree.fold(_coordinated)) for tree in with_heads(trees, head_rules)]
+
+
+def _derivation(tree: Tree) -> Tree:
+    top, converter = tree, _Converter()
     while top.children and _name(top) in ("", "TOP", "ROOT", "S1", "CAPTION", "HEADING", "TITLE"):
         top = top.children[top.head]
     result = converter.whole(tree, _natural(top))

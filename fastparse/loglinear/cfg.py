@@ -13,8 +13,9 @@ from fastparse.constituency.transforms import ADDED, MARK, original
 from fastparse.constituency.tree import TOP, Tree
 from fastparse.errors import InputError
 from fastparse.formats import chunks
-from fastparse.loglinear.charts import ChartGenerator, Options
+from fastparse.loglinear.charts import ChartGenerator
 from fastparse.loglinear.rules import Rule, counted
+from fastparse.loglinear.search import Options
 from fastparse.loglinear.supertagger import Supertagger
 
 SPAN_TEMPLATES = """
@@ -123,9 +124,9 @@ class CFG(ChartGenerator):
         symbols = {symbol for rule in given for symbol in rule}
         if isinstance(unknown, str):
             raise TypeError("unknown is a list of tags, not a string")
-        for tag in unknown:
+        for tag in (*unknown, *(tagger.tags if tagger else ())):
             if tag not in symbols:
-                raise InputError(f"{source} has no symbol {tag!r} to give unknown words")
+                raise InputError(f"{source} has no symbol {tag!r} to give words")
         entries = {word: list(tags.items()) for word, tags in lexicon.items()}
         chosen = Options(**{"templates": TEMPLATES} | options)
         return cls(list(rules), start, chosen, entries, list(dict.fromkeys(unknown)), tagger)
@@ -154,4 +155,4 @@ class CFG(ChartGenerator):
         tagger = Supertagger.train(tagged, folds=folds)
         defaults = {"templates": TEMPLATES, "beam": 7.0, "betas": (0.01, 0.0), "max_edges": 200_000}
         rules = counted(map(_annotated, marked), least, 1.0)
-        return cls(rules, TOP, Options(**defaults | options), tagger=tagger)
+        return cls(rules, TOP, Options(**defaults | options), {}, (), tagger)

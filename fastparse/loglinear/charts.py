@@ -1,59 +1,26 @@
 """What the CFG and CCG generators share: tagging, the chart, and its forest of trees."""
 
 import copy
-import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
 
-from fastparse.errors import FastparseError, InputError
-from fastparse.kernels.arrays import LANES, Array, Floats, Matrix
-from fastparse.kernels.loglinear import chart as kernels
-from fastparse.kernels.loglinear.anchors import ANCHOR_COLUMNS
-from fastparse.kernels.loglinear.chart import NAMED, NUMBER, Chart, Draft, RuleList
-from fastparse.kernels.loglinear.heads import split_by_head
-from fastparse.loglinear.packed import NO_GRAPH, Generator, Graph, Packed, TooLarge
+from fastparse.errors import InputError
+from fastparse.kernels.arrays import Array
+from fastparse.kernels.loglinear.chart import NAMED, NUMBER, RuleList
+from fastparse.loglinear.packed import Generator, Packed, TooLarge
 from fastparse.loglinear.rules import MAX_SCORE, Lexicon, Rule, RuleTable
+from fastparse.loglinear.search import NO_PARTS, Options, search
 from fastparse.loglinear.supertagger import Supertagger
 from fastparse.loglinear.templates import MARGIN, TAG, Templates, checked, key_of, word_table
-from fastparse.loglinear.trees import PackedTrees, Parts
+from fastparse.loglinear.trees import PackedTrees
 from fastparse.modelfile import ModelFile
 from fastparse.strings import offsets_of, ranges
 
 MAX_WORDS = 500
-MAX_CELLS = 1 << 26  # of a chart, each of 12 bytes
 _FLOOR = 1e-6  # the probability of a lexicon's tag that the tagger does not offer
-_NARROWEST = 0.25
-_NO_PARTS = Parts(NO_GRAPH, np.empty((0, ANCHOR_COLUMNS), np.int32), np.empty(0, np.float32))
-
-
-@dataclass(frozen=True)
-class Options:
-    templates: str
-    beam: float = math.inf  # in nats below the best prior score
-    betas: tuple[float, ...] = (0.075, 0.03, 0.01, 0.001, 0.0)  # tried until there is a parse
-    max_edges: int = 5_000_000
-
-    def __post_init__(self) -> None:
-        if not self.beam >= 0:
-            raise FastparseError(f"beam must be at least 0, not {self.beam}")
-        if not (len(self.betas) and all(0 <= beta <= 1 for beta in self.betas)):
-            raise FastparseError(f"betas must be numbers from 0 to 1, not {self.betas}")
-        if not (isinstance(self.max_edges, int) and 0 < self.max_edges <= 1 << 28):
-            raise FastparseError(f"max_edges must be a whole number from 1 to {1 << 28:,}")
-
-
-def _aligned(size: int) -> Floats:
-    raw = np.empty(size + LANES, np.float32)
-    start = -raw.ctypes.data // raw.itemsize % LANES
-    return raw[start : start + size]
-
-
-def _draft(size: int) -> Draft:
-    edges, anchors = np.empty((size, 3), np.int32), np.empty((size, ANCHOR_COLUMNS), np.int32)
-    return Draft(np.empty(size + 4, np.int32), edges, anchors, np.empty(size, np.float32))
 
 
 class ChartGenerator(Generator):
@@ -64,9 +31,9 @@ class ChartGenerator(Generator):
         rules: Sequence[Rule],
         start: str,
         options: Options,
-        lexicon: Lexicon = {},
-        unknown: Sequence[str] = (),
-        tagger: Supertagger | None = None,
+        lexicon: Lexicon,
+        unknown: Sequence[str],
+        tagger: Supertagger | None,
     ) -> None:
         self.rules, self.start, self.lexicon = list(rules), start, lexicon
         self.unknown, self.tagger = list(unknown), tagger
@@ -99,7 +66,7 @@ class ChartGenerator(Generator):
         return f"{' '.join(tag.split()[:1])} -> {'<unknown>' if word is None else repr(word)}"
 
     def with_options(self, **options: Any) -> Self:
-        """The same grammar with other `templates`, `beam`, `betas` or `max_edges`."""
+        """The same grammar with other `templates`, `beam`, `span_beam`, `betas` or `max_edges`."""
         other = copy.copy(self)
         other.options = replace(self.options, **options)
         other._templates = Templates(other.options.templates)
@@ -153,78 +120,23 @@ class ChartGenerator(Generator):
     def _generate(self, words: list[str], tagger: Supertagger | None) -> Packed:
         if len(words) > MAX_WORDS:
             raise TooLarge(f"the sentence has {len(words):,} words; the limit is {MAX_WORDS}")
-        table, parts = word_table(words), _NO_PARTS
+        table, parts = word_table(words), NO_PARTS
         if words:
             (bounds, rows, scores), shares = self._offers(words, table, tagger)
             best = np.maximum.reduceat(shares, bounds[:-1]).repeat(np.diff(bounds))
             firsts = (tops := np.flatnonzero(shares == best))[tops.searchsorted(bounds[:-1])]
             table[MARGIN:-MARGIN, TAG] = self._tag_keys[rows[firsts, NUMBER]]
-            tried = 0
+            tried, limits = 0, (self.options, self._templates.need_heads)
             for beta in self.options.betas:
                 kept = shares >= beta * best
                 offered = RuleList(offsets_of(kept)[bounds], rows[kept], scores[kept])
-                if len(offered.scores) != tried and (found := self._parse(offered)):
+                if len(offered.scores) != tried and (
+                    found := search(self._table, offered, *limits)
+                ):
                     parts = found
                     break
                 tried = len(offered.scores)
         return PackedTrees(words, table, parts, self._table, self._templates, self._names)
-
-    def _parse(self, words: RuleList) -> Parts | None:
-        length, symbols, tables = len(words.bounds) - 1, self._table.size, self._table.tables
-        cells, used = (length + 1) * min(symbols, 512) * (length + LANES), -1
-        while used < 0:
-            if (length + 1) * symbols > MAX_CELLS or cells >= 4 * MAX_CELLS:
-                raise TooLarge(f"the chart of {length} words has more than {MAX_CELLS:,} cells")
-            strips = np.zeros((length + 1, symbols, 2), np.int32)
-            live, spare = np.empty((length, symbols + 1), np.int32), np.empty(symbols, np.int32)
-            chart = Chart(strips, live, _aligned(min(cells, MAX_CELLS)), spare)
-            used = kernels.fill_chart(tables, words, chart)
-            cells = min(4 * cells, MAX_CELLS) if cells < MAX_CELLS else 4 * cells
-        if not used:
-            return None
-        beam, most = float(self.options.beam), self.options.max_edges
-        while (parts := self._forest(words, chart, used, beam)) is None:
-            if not _NARROWEST <= beam < math.inf:
-                raise TooLarge(
-                    f"the forest of {length} words has more than {most:,} edges; "
-                    "raise max_edges, or prune with a beam and prior scores"
-                )
-            beam *= 0.7
-        return parts
-
-    def _sizes(self, least: int) -> list[int]:
-        """Ever larger buffers to try."""
-        most = self.options.max_edges
-        return [*(size for size in (1 << 15, 1 << 18, 1 << 21) if least <= size < most), most]
-
-    def _forest(self, words: RuleList, chart: Chart, used: int, beam: float) -> Parts | None:
-        for size in self._sizes(0):
-            outside, numbers = np.full(used, -np.inf, np.float32), np.empty(used, np.int32)
-            wanted, draft = np.zeros((len(chart.strips),) * 2, np.bool_), _draft(size)
-            buffers = outside, numbers, wanted, draft
-            nodes, count = kernels.list_edges(self._table.tables, words, chart, beam, *buffers)
-            if nodes >= 0:
-                starts, root = draft.starts[-nodes - 1 :].copy(), np.array([nodes - 1], np.int32)
-                graph = Graph(starts, draft.edges[-count:].copy(), root)
-                parts = Parts(graph, draft.anchors[-count:].copy(), draft.priors[-count:].copy())
-                return self._with_heads(parts, len(wanted)) if self._templates.need_heads else parts
-        return None
-
-    def _with_heads(self, parts: Parts, length: int) -> Parts | None:
-        graph, old = parts.graph, len(parts.priors)
-        copies: Matrix = np.empty((len(graph.starts) - 1, 2), np.int32)
-        for size in self._sizes(2 * old):
-            draft, heads = _draft(size), np.empty(size + 4, np.int32)
-            draft.anchors[:old], cursors = parts.anchors, np.empty(length, np.int32)
-            nodes, count, total = split_by_head(
-                graph, self._table.head, copies, heads, cursors, draft
-            )
-            if nodes >= 0:
-                starts, root = draft.starts[: nodes + 1].copy(), np.array([nodes - 1], np.int32)
-                priors = np.append(parts.priors, np.zeros(total - old, np.float32))
-                graph = Graph(starts, draft.edges[:count].copy(), root)
-                return Parts(graph, draft.anchors[:total].copy(), priors)
-        return None
 
     def saved(self) -> tuple[dict[str, Any], dict[str, Any]]:
         info = {name: getattr(self, name) for name in ("rules", "start", "lexicon", "unknown")}

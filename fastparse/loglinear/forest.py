@@ -49,7 +49,7 @@ class Edge(NamedTuple):
 
 def _usable(value: Any) -> bool:
     try:
-        return bool(abs(value) <= MAX_VALUE)
+        return bool(-MAX_VALUE <= value <= MAX_VALUE)
     except (TypeError, ValueError):
         return False
 

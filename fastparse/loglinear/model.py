@@ -42,6 +42,8 @@ class LogLinearModel:
     ) -> None:
         if generator is not None and not callable(generator):
             raise TypeError("a generator is a grammar, or a function from x to its candidates")
+        if not all(isinstance(name, str) for name in weights):
+            raise TypeError("a feature's name is a string")
         self.generator, self.prior, self.info = generator, float(prior), dict[str, Any]()
         self._numbers = {name: number for number, name in enumerate(weights, 1)}
         self._recent: tuple[Sequence[str], Ints] = (), np.empty(0, np.int32)
@@ -135,6 +137,13 @@ class LogLinearModel:
             header, more = self.generator.saved()
             info["generator"], parts = {"kind": self.generator.kind, **header}, parts | more
         return modelfile.encode(info, parts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For other processes. A function that cannot be saved travels by pickle's own means."""
+        whole = isinstance(self.generator, CFG | CCG) or (
+            isinstance(self.generator, FeatureGrammar) and self.generator.features is None
+        )
+        return self.from_bytes, (self.to_bytes(), None if whole else self.generator)
 
     def save(self, path: files.FilePath) -> None:
         """One file, with the grammar if it is one of this package's. Functions are not saved."""

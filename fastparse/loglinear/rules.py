@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 from fastparse.constituency.transforms import MARK, original
 from fastparse.constituency.tree import Tree
 from fastparse.errors import InputError
-from fastparse.kernels.arrays import Array, Ints
+from fastparse.kernels.arrays import Array, Floats, Ints
 from fastparse.kernels.loglinear.chart import FIRST, PARENT, SECOND, RuleList, Tables
 from fastparse.loglinear.brackets import NO_LABEL
 from fastparse.loglinear.packed import TooLarge
@@ -24,6 +24,7 @@ from fastparse.treebank import Vocabulary
 MAX_RULES = 1_000_000
 MAX_CHAIN = 3  # symbols of one cycle that a unary chain may pass through
 MAX_SCORE = 1e6
+_DEPTH = 32
 
 
 class Rule(NamedTuple):
@@ -128,8 +129,20 @@ class RuleTable:
             self._grouped(phrasal & ~binary, FIRST),
             self._grouped(binary, FIRST),
             self._grouped(phrasal, PARENT),
+            self._outlooks(symbols.number(start)),
             symbols.number(start),
         )
+        self.fan = int(np.diff(self.tables.binary.bounds).max())
+
+    def _outlooks(self, root: int) -> Floats:
+        """The score of the best path of rules from the root down to each symbol."""
+        best = np.full(self.size + 1, -MAX_SCORE, np.float32)  # the last is for "no child"
+        best[root] = 0
+        for _ in range(_DEPTH):
+            offers = best[self.rows[:, PARENT]] + np.minimum(self.scores, 0)
+            np.maximum.at(best, self.rows[:, FIRST], offers)
+            np.maximum.at(best, self.rows[:, SECOND], offers)
+        return best
 
     def _grouped(self, chosen: Array, column: int) -> RuleList:
         numbers = np.flatnonzero(chosen)

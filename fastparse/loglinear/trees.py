@@ -1,27 +1,21 @@
 """A chart's forest as a candidate set, whose analyses are trees."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastparse.constituency.tree import TOP, Tree
 from fastparse.errors import InputError
-from fastparse.kernels.arrays import Array, Floats, Matrix
+from fastparse.kernels.arrays import Array, Matrix
 from fastparse.kernels.linear import Features
 from fastparse.kernels.loglinear.anchors import END, HEAD, RULE, START
+from fastparse.kernels.loglinear.nodes import NODE_COLUMNS, describe_nodes
 from fastparse.loglinear.brackets import NO_LABEL, Brackets, Constituents, chained, is_tags
-from fastparse.loglinear.packed import Graph, Packed, Space
+from fastparse.loglinear.packed import Packed, Space
 from fastparse.loglinear.rules import RuleTable
+from fastparse.loglinear.search import Parts
 from fastparse.loglinear.templates import Templates
-
-_Built = tuple[list[Tree], int]  # sibling trees, and which of them is the head
-
-
-class Parts(NamedTuple):
-    graph: Graph
-    anchors: Matrix
-    priors: Floats
 
 
 class PackedTrees(Packed):
@@ -48,27 +42,16 @@ class PackedTrees(Packed):
         return np.where(anchors[:, HEAD] < 0, self._rules.label[anchors[:, RULE]], NO_LABEL)
 
     def analysis(self, edges: Array) -> Tree:
-        parts = self.graph.edges[edges, -1]
-        anchors, names = self._anchors[parts], self._rules.labels
-        columns = self._labels(anchors), self._rules.head[anchors[:, RULE]], anchors[:, START]
-        rows = dict(
-            zip(parts.tolist(), zip(*(c.tolist() for c in columns), strict=True), strict=True)
-        )
-
-        def build(part: int, below: list[_Built | None]) -> _Built | None:
-            label, side, start = rows[part] if part >= 0 else (NO_LABEL, 0, 0)
-            if not below:  # a word, or the choice of a unary rule's head word
-                return ([Tree(names[label], (), self.words[start])], 0) if label >= 0 else None
-            built = below[0]
-            if len(below) == 2 and built and (second := below[1]):
-                built = built[0] + second[0], len(built[0]) + second[1] if side else built[1]
-            return (
-                ([Tree(names[label], built[0], None, built[1])], 0)
-                if built and label >= 0
-                else built
-            )
-
-        return self.assemble(edges, build)[0][0]  # type: ignore[index]
+        rules, rows = self._rules, np.empty((len(edges), NODE_COLUMNS), np.int32)
+        describe_nodes(self.graph.edges, self._anchors, rules.label, rules.head, edges, rows)
+        rows = rows[rows[:, 0] != NO_LABEL][::-1]
+        names, words, stack = rules.labels, self.words, list[Tree]()
+        for label, end, count, head in rows[rows[:, 1].argsort(kind="stable")].tolist():
+            if count:
+                stack[-count:] = [Tree(names[label], stack[-count:], None, head)]
+            else:
+                stack.append(Tree(names[label], (), words[end - 1]))
+        return stack[0]
 
     def _constituents(self) -> Constituents:
         anchors, numbers = self._anchors, self._rules.numbers

@@ -35,6 +35,7 @@ class Tables(NamedTuple):
     unary: RuleList  # by child
     binary: RuleList  # by first child
     expansions: RuleList  # both kinds, by parent
+    outlooks: Floats  # of each symbol: a guess at its outside score
     root: int
 
 
@@ -44,7 +45,7 @@ class Chart(NamedTuple):
     strips: Array  # [start, symbol]: its ORIGIN in `inside`, and its REACH, the last end, or 0
     symbols: Matrix  # [start]: how many have strips, and then those in rising order
     inside: Floats  # [origin + end]
-    spare: Ints  # for each symbol
+    spare: Ints  # for each symbol, and for each of the rules that have one first child
 
 
 class Draft(NamedTuple):
@@ -92,27 +93,28 @@ def _group(rules: RuleList, key: int) -> Any:
 
 
 @kernel
-def fill_chart(tables: Tables, words: RuleList, chart: Chart) -> int:
+def fill_chart(tables: Tables, words: RuleList, chart: Chart, beam: float) -> int:
     """How much of `inside` is used: 0 if there is no parse, and -1 if there is no room.
 
-    `strips` has a row for each word and one more, and starts at 0. `words` are by place.
+    `strips` has a row for each word and one more, and starts at 0. `words` are by place. An item
+    that is `beam` below the best of its span, counting outlooks, is no rule's first child.
     """
     length, inside, used = len(chart.strips) - 1, chart.inside, LANES
-    unary, binary = tables.unary, tables.binary
+    unary, binary, usable = tables.unary, tables.binary, chart.spare[chart.strips.shape[1] :]
     for start in range(length - 1, -1, -1):
         strips, symbols = chart.strips[start], chart.symbols[start]
         symbols[0] = 0
         for k in _group(words, start):
             used = _offer(chart, start, start + 1, words.rules[k, PARENT], words.scores[k], used)
         for split in range(start + 1, length + 1):
-            found = place = 0
+            found, place, top = 0, 0, -np.inf
             while place < symbols[0] and used >= 0:  # parents join the list further on
                 place += 1
                 symbol = symbols[np.uint64(place)]
                 score = inside[np.uint64(strips[np.uint32(symbol), ORIGIN] + split)]
                 if score > _NONE:
                     chart.spare[np.uint64(found)] = symbol
-                    found += 1
+                    found, top = found + 1, max(top, score + tables.outlooks[np.uint32(symbol)])
                     for k in _group(unary, symbol):
                         parent = unary.rules[k, PARENT]
                         used = _offer(chart, start, split, parent, score + unary.scores[k], used)
@@ -122,11 +124,16 @@ def fill_chart(tables: Tables, words: RuleList, chart: Chart) -> int:
             for place in range(found if split < length else 0):
                 symbol = chart.spare[np.uint64(place)]
                 score = inside[np.uint64(strips[np.uint32(symbol), ORIGIN] + split)]
-                for k in _group(binary, symbol):
+                if score + tables.outlooks[np.uint32(symbol)] < top - beam:
+                    continue
+                count = 0
+                for k in _group(binary, symbol):  # a branch here would often be mispredicted
+                    usable[np.uint64(count)] = k
+                    count += following[np.uint32(binary.rules[k, SECOND]), REACH] > 0
+                for index in range(count):
+                    k = np.uint64(usable[np.uint64(index)])
                     second = following[np.uint32(binary.rules[k, SECOND])]
                     reach = second[REACH]
-                    if not reach:
-                        continue
                     target = strips[np.uint32(binary.rules[k, PARENT])]
                     if not target[REACH]:
                         used = _open_strip(chart, start, binary.rules[k, PARENT], used)
