@@ -15,7 +15,7 @@ Bracket = tuple[int, int, str, str | None]  # start, end, label, and the label o
 
 
 class Brackets:
-    """Partial supervision: any tree is correct that has each `(start, end)` or `(start, end, label)`.
+    """Partial gold: any tree is correct that has each `(start, end)` or `(start, end, label)`.
 
     A span is its first word, counted from 0, and the word after its last.
     """
@@ -48,7 +48,8 @@ class Constituents(NamedTuple):
         wanted = np.sort(self._keys(*np.array(rows, np.int64).reshape(-1, len(columns) + 2).T))
         keys = self._keys(self.starts, self.ends, *columns)
         found: Array = np.append(wanted, -1)[wanted.searchsorted(keys)] == keys
-        return found & (self.labels != NO_LABEL)
+        found &= self.labels != NO_LABEL
+        return found
 
     def partial(self, gold: Brackets) -> tuple[Array, float]:
         for start, end, _ in gold.spans:

@@ -107,7 +107,7 @@ def is_raised(category: Category) -> bool:
 
 
 def cores(category: Category) -> Iterator[tuple[Category, list[Functor]]]:
-    """What is left without 0, 1, 2... outer arguments, and the functors taken off, outermost first."""
+    """What is left without 0, 1, 2... arguments, and the functors taken off, outermost first."""
     outer: list[Functor] = []
     yield category, []
     while isinstance(category, Functor):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 from fastparse import files
@@ -19,6 +20,7 @@ from fastparse.loglinear.supertagger import Supertagger
 _ENTRY = re.compile(r"(\S*?[^\s=-]|[=-]+(?=\s))\s*(::|[-=]{1,8}>)\s*([^{}]+)(?:\{.*\})?")
 _CONJUNCTION = re.compile(r"\(?var\\[.,]*var\)?/[.,]*var")
 _MAX_LINE = 10_000
+_DERIVED = Options(TEMPLATES, 7.0, 8.0, (0.01, 0.001, 0.0001), 10_000)
 _RULE_WEIGHT = 0.5  # the supertagger has seen the context already, so a whole PCFG counts it twice
 
 
@@ -96,7 +98,7 @@ class CCG(ChartGenerator):
         changes = [(parse_category(old), parse_category(new)) for old, new in type_changes]
         rules = Closure(lexical, start, degree, raised if degree else [], changes).rules
         lexicon = {word: [(str(c), 0.0) for c in some] for word, some in words.items()}
-        chosen = Options(**{"templates": TEMPLATES} | options)
+        chosen = replace(Options(TEMPLATES), **options)
         tagger = tagger and tagger.renamed([*map(str, tagged)])
         return cls(list(rules), ROOT, chosen, lexicon, [*map(str, guesses)], tagger)
 
@@ -111,8 +113,9 @@ class CCG(ChartGenerator):
     ) -> Self:
         """A supertagger for the derivations' words, and the rules that occur `least` times in them.
 
-        As in Clark and Curran's normal-form model, two categories join only if they have been seen to.
+        As in Clark and Curran's normal-form model, categories join only as they have been seen to.
         """
+        chosen = replace(_DERIVED, **options)
         trees = [Tree(ROOT, [derivation]) for derivation in derivations]
         for number, tree in enumerate(trees):
             for node in tree.children[0].subtrees():
@@ -120,7 +123,5 @@ class CCG(ChartGenerator):
                     raise InputError(f"derivation {number} is not a binary tree of categories")
         tagged = [[(leaf.word or "", leaf.label) for leaf in tree.leaves()] for tree in trees]
         tagger = Supertagger.train(tagged, folds=folds)
-        betas = (0.01, 0.001, 0.0001)
-        defaults = {"templates": TEMPLATES, "beam": 7.0, "betas": betas, "max_edges": 200_000}
         rules = counted(trees, least, _RULE_WEIGHT)
-        return cls(rules, ROOT, Options(**defaults | options), {}, (), tagger)
+        return cls(rules, ROOT, chosen, {}, (), tagger)

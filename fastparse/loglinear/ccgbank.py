@@ -1,4 +1,4 @@
-"""CCG derivations from Penn trees, after Hockenmaier and Steedman (2007), and in CCGbank's notation.
+"""CCG derivations from Penn trees, after Hockenmaier and Steedman (2007); CCGbank's notation.
 
 Function tags tell complements from adjuncts. Traces are not used, so a clause with a gap is
 treated as one whose verb takes one argument fewer.

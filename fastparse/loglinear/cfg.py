@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 from fastparse import files
@@ -29,6 +30,7 @@ HEAD_TEMPLATES = """
     rule distance head.tag, head.word dependent.word last.word
 """
 TEMPLATES = f"{SPAN_TEMPLATES},{HEAD_TEMPLATES}"
+_DERIVED = Options(TEMPLATES, 7.0, 7.0, (0.01, 0.0), 20_000)
 
 
 def _head(parent: str, children: Sequence[str], rules: HeadRules | None) -> int:
@@ -128,7 +130,7 @@ class CFG(ChartGenerator):
             if tag not in symbols:
                 raise InputError(f"{source} has no symbol {tag!r} to give words")
         entries = {word: list(tags.items()) for word, tags in lexicon.items()}
-        chosen = Options(**{"templates": TEMPLATES} | options)
+        chosen = replace(Options(TEMPLATES), **options)
         return cls(list(rules), start, chosen, entries, list(dict.fromkeys(unknown)), tagger)
 
     @classmethod
@@ -150,9 +152,8 @@ class CFG(ChartGenerator):
 
         Its relative frequencies are prior scores. Rules seen fewer than `least` times are left out.
         """
-        marked = with_heads(trees, head_rules)
+        marked, chosen = with_heads(trees, head_rules), replace(_DERIVED, **options)
         tagged = [[(leaf.word or "", leaf.label) for leaf in tree.leaves()] for tree in marked]
         tagger = Supertagger.train(tagged, folds=folds)
-        defaults = {"templates": TEMPLATES, "beam": 7.0, "betas": (0.01, 0.0), "max_edges": 200_000}
         rules = counted(map(_annotated, marked), least, 1.0)
-        return cls(rules, TOP, Options(**defaults | options), {}, (), tagger)
+        return cls(rules, TOP, chosen, {}, (), tagger)

@@ -1,4 +1,4 @@
-"""All the rules that CCG's combinators give some lexical categories, in Eisner's (1996) normal form."""
+"""The rules that CCG's combinators give a lexicon, in Eisner's (1996) normal form."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -44,7 +44,7 @@ class Sign(NamedTuple):
 
 
 def subject_raising(lexical: Iterable[Category], start: Atom) -> list[Functor]:
-    r"""`S/(S\X)` for each atomic X that a lexical category takes last, on its left, to make an S."""
+    r"""`S/(S\X)` for each atomic X that a lexical category takes last, on its left, for an S."""
     found = {
         Functor(top, FORWARD, Functor(top, BACKWARD, outer[-1].argument)): None
         for *_, (top, outer) in (cores(bare(category)) for category in lexical)
@@ -55,7 +55,7 @@ def subject_raising(lexical: Iterable[Category], start: Atom) -> list[Functor]:
 
 
 class Closure:
-    """No result takes more arguments than a lexical or unary rule's category does, so it is finite."""
+    """No result takes more arguments than the longest category that is given, so it is finite."""
 
     def __init__(
         self,

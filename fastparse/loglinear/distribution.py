@@ -117,7 +117,7 @@ class Distribution:
         return math.exp(self.log_probability(gold))
 
     def marginals(self) -> Any:
-        """Expected counts: of each candidate of a list, label of a forest, or bracket of a chart."""
+        """Expected counts of a list's candidates, a forest's labels, or a chart's brackets."""
         return self._packed.marginals(self._sums[1])
 
     def expected_features(self) -> dict[str, float]:

@@ -89,7 +89,7 @@ class LogLinearModel:
         optimiser.check()
         if missing not in training.MISSING:
             raise FastparseError(f"missing must be one of {', '.join(training.MISSING)}")
-        source = cls(generator, prior=prior)._candidates
+        source: Callable[[Any], Packed] = cls(generator, prior=prior)._candidates
         if isinstance(generator, Generator):
             source = generator.for_training
         kept, counts = training.prepare(examples, source, missing, threads)

@@ -91,11 +91,9 @@ class RuleTable:
     """Arrays by rule number, and the same rules grouped as the kernels take them."""
 
     def __init__(self, rules: Sequence[Rule], start: str) -> None:
-        for rule in rules:
-            if not (
-                0 <= rule.head < max(len(rule.children), 1) <= 2 and abs(rule.score) < MAX_SCORE
-            ):
-                raise InputError(f"the rule {rule.name or rule.parent!r} has a bad head or score")
+        for parent, children, head, score, name in rules:
+            if not (0 <= head < max(len(children), 1) <= 2 and abs(score) < MAX_SCORE):
+                raise InputError(f"the rule {name or parent!r} has a bad head or score")
         placed, order = _unrolled(rules), TopologicalSorter[str]({start: ()})
         for parent, children, _ in placed:
             order.add(parent, *(children if len(children) == 1 else ()))

@@ -125,7 +125,7 @@ class Supertagger:
         folds: int = 1,
         seed: int = 0,
     ) -> Self:
-        """From lists of (word, tag). With several `folds`, it can also jackknife those sentences."""
+        """From lists of (word, tag). With several `folds`, it also jackknifes those sentences."""
         kept = [list(sentence) for sentence in sentences if len(sentence)]
         if not kept:
             raise InputError("no sentences to train the tagger on")

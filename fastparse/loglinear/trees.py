@@ -78,6 +78,8 @@ class PackedTrees(Packed):
         rows = [(start, end, node.label) for start, end, node in gold.spans()]
         if gold.label == TOP and TOP not in self._rules.numbers:  # which reading a tree adds
             rows = rows[1:]
+        elif gold.label != TOP and TOP in self._rules.numbers:
+            rows.insert(0, (0, len(self.words), TOP))
         return self._constituents().whole(chained(rows[::-1]))
 
     def marginals(self, of_parts: Array) -> Any:

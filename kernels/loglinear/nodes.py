@@ -13,7 +13,7 @@ _LABEL, _END, _CHILDREN, _HEAD = range(NODE_COLUMNS)
 def describe_nodes(
     edges: Matrix, anchors: Matrix, labels: Ints, sides: Ints, taken: Array, rows: Matrix
 ) -> None:
-    """For each edge `taken`, breadth first: its label or -1, end, number of children and head child.
+    """For each edge `taken`, breadth first: its label or -1, end, count of children and head.
 
     An edge with no label hands its children up. `labels` and `sides` are by rule.
     """

@@ -136,19 +136,21 @@ def test_the_supertagger_and_its_betas():
 
 
 TREES = {
-    "(S (NP-SBJ (DT The) (JJ old) (NNS mice)) (VP (VBD ate) (NP (NN cheese)) (PP-TMP (IN at) (NP (NN night)))) (. .))": (
+    "(S (NP-SBJ (DT The) (JJ old) (NNS mice)) (VP (VBD ate) (NP"
+    " (NN cheese)) (PP-TMP (IN at) (NP (NN night)))) (. .))": (
         rf"NP/N N/N N (S[dcl]\NP)/NP N {HIGH} N ."
     ),
-    "(S (NP-SBJ (PRP We)) (VP (VBD did) (RB not) (VP (VB see) (NP (NP (NNS cats)) (, ,) (NP (NNS rats)) (, ,) (CC or) (NP (NNS bats))))))": (
+    "(S (NP-SBJ (PRP We)) (VP (VBD did) (RB not) (VP (VB see)"
+    " (NP (NP (NNS cats)) (, ,) (NP (NNS rats)) (, ,) (CC or) (NP (NNS bats))))))": (
         r"NP (S[dcl]\NP)/(S[b]\NP) (S\NP)\(S\NP) (S[b]\NP)/NP N , N , conj N"
     ),
-    "(NP (NP (NP (NNP Jo) (POS 's)) (NNS cells)) (VP (VBN grown) (PP-CLR (IN on) (NP (NN agar)))))": (
-        r"N (NP/N)\N N (S[pss]\NP)/PP PP/NP N"
-    ),
-    "(S (NP-SBJ (PRP It)) (VP (VBZ shows) (SBAR (IN that) (S (NP-SBJ (NNS genes)) (VP (VBP are) (ADJP-PRD (JJ active)))))))": (
+    "(NP (NP (NP (NNP Jo) (POS 's)) (NNS cells)) (VP (VBN grown)"
+    " (PP-CLR (IN on) (NP (NN agar)))))": (r"N (NP/N)\N N (S[pss]\NP)/PP PP/NP N"),
+    "(S (NP-SBJ (PRP It)) (VP (VBZ shows) (SBAR (IN that) (S"
+    " (NP-SBJ (NNS genes)) (VP (VBP are) (ADJP-PRD (JJ active)))))))": (
         r"NP (S[dcl]\NP)/S[em] S[em]/S[dcl] N (S[dcl]\NP)/(S[adj]\NP) S[adj]\NP"
     ),
-}  # fmt: skip
+}
 
 
 def is_ccg(parent, left, right):

@@ -90,7 +90,7 @@ def enumerated(rules, symbol, words, above=()):
 
 
 def random_cases(count):
-    """Grammars with long rules and unary cycles, each with a sentence, its trees and their scores."""
+    """Grammars with long rules and unary cycles, each with a sentence and its trees' scores."""
     random = np.random.default_rng(0)
     while count:
         rules = {("A", "B", "C"): 0, ("B", "'x'"): 0, ("C", "'y'"): 0}
