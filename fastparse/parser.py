@@ -260,7 +260,9 @@ def _text_format(name: str) -> str:
 
 def from_stream(stream: Any) -> Parser[Any]:
     file = modelfile.ModelFile(stream)
-    if (kind := str(file.info.get("kind"))) not in registry.KINDS:
+    if (kind := str(file.info.get("kind"))) == "loglinear":
+        raise ModelError("not a parser; open it with fastparse.loglinear.LogLinearModel.load")
+    if kind not in registry.KINDS:
         raise ModelError(f"this fastparse has no model of kind {kind!r}; upgrade it")
     cls = registry.parser_class(kind)
     parser = cls(

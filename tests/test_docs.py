@@ -8,7 +8,9 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/history.md", "docs/crf-lr.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/api.md", "docs/history.md", "docs/crf-lr.md", "docs/loglinear.md"]
+)
 def test_python_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)

@@ -17,8 +17,9 @@ from fastparse.loglinear.packed import NO_GRAPH, Graph, TooLarge
 from fastparse.loglinear.rules import RuleTable
 
 MAX_CELLS = 1 << 26  # of a chart, each of 12 bytes
+MAX_EDGES = 5_000_000
 _KEPT_BYTES = 1 << 25  # a larger buffer is not kept for the next sentence
-_NARROWEST = 0.25  # beam that is narrowed further
+_NARROWEST = 0.25  # beam that is worth narrowing
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Options:
     beam: float = math.inf  # below the best derivation
     span_beam: float = math.inf  # below the best item of a span
     betas: tuple[float, ...] = (0.075, 0.03, 0.01, 0.001, 0.0)  # tried until there is a parse
-    max_edges: int = 5_000_000
+    max_edges: int = MAX_EDGES
 
     def __post_init__(self) -> None:
         if not (self.beam >= 0 and self.span_beam >= 0):
@@ -135,6 +136,8 @@ def search(rules: RuleTable, words: RuleList, options: Options, heads: bool) -> 
     if not used and options.span_beam < math.inf:
         chart, used = _filled(rules, words, math.inf)
     while used:
+        if beam < _NARROWEST:  # what is left are ties, which no beam prunes
+            most = max(most, MAX_EDGES)
         parts = _listed(rules, words, chart, used, beam, most)
         if parts and (parts := _with_heads(rules, parts, length, most) if heads else parts):
             return parts

@@ -271,5 +271,5 @@ def test_damaged_and_foreign_files(tmp_path):
         with pytest.raises(ModelError, match=f"m.fpm: .*{message}"):
             LogLinearModel.load(path)
     path.write_bytes(data)
-    with pytest.raises(ModelError, match="loglinear"):
+    with pytest.raises(ModelError, match="LogLinearModel.load"):
         fastparse.load(path)

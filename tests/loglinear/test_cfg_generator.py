@@ -244,6 +244,8 @@ def test_bad_sentences_and_gold():
 def test_huge_forests_are_refused_or_pruned():
     with pytest.raises(TooLarge, match="more than 1,000 edges"):
         CFG.fromstring("S -> S S | 'a'", max_edges=1000)(["a"] * 30)
+    ties = CFG.fromstring("S -> S S | 'a'", max_edges=1000, beam=1.0, templates="")
+    assert LogLinearModel(ties).distribution(["a"] * 30).edges > 1000
     grammar = CFG.fromstring(WEIGHTED, beam=50.0, max_edges=100)
     whole = LogLinearModel(grammar.with_options(max_edges=9999)).distribution(LONG)
     assert LogLinearModel(grammar).distribution(LONG).edges <= 100 < whole.edges
