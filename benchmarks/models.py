@@ -23,6 +23,7 @@ VARIANTS = [
     "mst order=2 grandchildren=yes",
     "pcfg annotations=none tags=all",
     "collins model=1",
+    "shift-reduce beam=1",
 ]
 SENTENCE = "The tide turned before the boats left."
 _MEASURED = """
@@ -73,7 +74,9 @@ def class_of(name):
 
 @cache
 def format_of(name):
-    return class_of(name).format
+    if is_bundled(name):
+        return class_of(name).format
+    return "ptb" if ".constituency." in registry.KINDS[name.split()[0]] else "conllu"
 
 
 def settings_of(name):

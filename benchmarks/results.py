@@ -7,9 +7,10 @@ import argparse
 import hashlib
 import json
 import os
+import subprocess
 import sys
 import time
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -22,7 +23,8 @@ from fastparse import timing
 from fastparse.formats import Options, chunks
 from fastparse.formats.streams import Source
 
-STEPS = ("score", "curves", "speed", "peers", "page")
+STEPS = ("score", "curves", "speed", "peers", "general", "page")
+UNWRAP = Path(__file__).parents[1] / "recipes/unwrap.py"
 CURVES = ("pcfg", "charniak", "shift-reduce", "crf", "spine")
 
 
@@ -94,12 +96,11 @@ class Study:
         parsed = parser.parse_tokens(self.words(1))
         sample = "\n".join(parsed.to_ptb().split("\n")[:-1][::6])
         scores = f1(self.shelf.gold("ptb"), parsed)
-        return {"all": scores[0], "short": scores[1], "sample": self._sample_f1(sample)}
+        return {"all": scores[0], "short": scores[1], "sample": self._sample_f1(path.stem, sample)}
 
-    def _sample_f1(self, trees):
-        return f1(
-            self.shelf.gold("ptb", 6), models.write(self.folder / "subsets/parsed.mrg", trees)
-        )[0]
+    def _sample_f1(self, name, trees):
+        path = models.write(self.folder / f"parses/{name}.mrg", trees)
+        return f1(self.shelf.gold("ptb", 6), path)[0]
 
     def score(self):
         for name in self.names:
@@ -116,7 +117,7 @@ class Study:
         for name in [name for name in CURVES if name in self.names]:
             for size in self.args.sizes:
                 path = self.shelf.path(name, size)
-                self.keep("curves", f"{name} {size}", lambda n=name, s=size: measure(n, s), path)
+                self.keep("curves", f"{name} {size}", partial(measure, name, size), path)
 
     def _speed(self, path):
         parser = fastparse.load(path)
@@ -161,7 +162,7 @@ class Study:
     def speed(self):
         for name in self.names:
             path = self.shelf.path(name)
-            self.keep("speed", name, lambda path=path: self._speed(path), path)
+            self.keep("speed", name, partial(self._speed, path), path)
         if "en" in self.names:
             self.keep("default", "en", self._default_model, self.shelf.path("en"))
 
@@ -173,7 +174,7 @@ class Study:
         nlp, gold = parser_peers.spacy_pipeline(self.args.peers), self.shelf.gold("conllu")
         words = [sentence.forms.tolist() for sentence in fastparse.read_conllu(gold).sentences]
         trees = parser_peers.spacy_trees(self.args.peers, words)
-        scores = attachment(gold, models.write(self.folder / "subsets/parsed.conllu", trees))
+        scores = attachment(gold, models.write(self.folder / "parses/spaCy.conllu", trees))
         speed = self._raw_speed(lambda t: [*nlp.pipe(t, batch_size=64)], self.paragraphs[::150])
         return scores | {"speed": speed, "call": seconds_of(lambda: nlp(models.SENTENCE), 0.5)}
 
@@ -181,19 +182,45 @@ class Study:
         parse = parser_peers.udpipe(self.args.peers)
         return {"speed": self._raw_speed(lambda t: parse("\n\n".join(t)), self.paragraphs[::300])}
 
-    def _bllip(self, effort):
+    def _bllip(self, name, effort):
         parse = parser_peers.bllip(self.args.peers, self.args.bllip, effort)
         sentences, start = self.words(6), time.process_time()
         trees = parse(sentences)
         speed = sum(map(len, sentences)) / (time.process_time() - start)
-        return {"sample": self._sample_f1(trees), "speed": speed}
+        return {"sample": self._sample_f1(name, trees), "speed": speed}
 
     def peers(self):
         if self.data.train["conllu"]:
             self.keep("peers", "spaCy", self._spacy)
             self.keep("peers", "UDPipe 1", self._udpipe)
-        self.keep("peers", "BLLIP -T20", lambda: self._bllip(20))
-        self.keep("peers", "BLLIP", lambda: self._bllip(210))
+        for name, effort in (("BLLIP -T20", 20), ("BLLIP", 210)):
+            self.keep("peers", name, partial(self._bllip, name, effort))
+
+    def _general(self, name):
+        """Scores without CRAFT's wrappers, on the sample and on GUM's dev set."""
+        found, gum = {}, self.args.data / "gum/dev.mrg.xz"
+        for key, gold in (("sample", self.shelf.gold("ptb", 6)), ("GUM", gum)):
+            parsed = self.folder / f"parses/{name if key == 'sample' else f'{name} {key}'}.mrg"
+            sentences = [tree.words() for tree in fastparse.read_trees(gold)]
+            if name != "BLLIP":
+                models.write(parsed, fastparse.load(name).parse_tokens(sentences).to_ptb())
+            elif not parsed.exists():
+                models.write(
+                    parsed, parser_peers.bllip(self.args.peers, self.args.bllip)(sentences)
+                )
+            with TemporaryDirectory() as folder:
+                pair = f"{folder}/gold.mrg", f"{folder}/parsed.mrg"
+                for source, target in zip((gold, parsed), pair, strict=True):
+                    subprocess.run([sys.executable, UNWRAP, source, target], check=True)
+                found[key] = f1(*pair)[0]
+        return found
+
+    def general(self):
+        bundled = [n for n in self.names if models.is_bundled(n) and models.format_of(n) == "ptb"]
+        if bundled and (self.args.data / "gum/dev.mrg.xz").exists():
+            self.keep("general", "BLLIP", partial(self._general, "BLLIP"))
+            for name in bundled:
+                self.keep("general", name, partial(self._general, name), self.shelf.path(name))
 
     def page(self):
         from results_page import write_page

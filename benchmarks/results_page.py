@@ -131,11 +131,16 @@ def write_page(figures, treebank, trees, folder):
     if "UDPipe 1" in others:
         others["UDPipe 1"]["LAS"] = UDPIPE_LAS
     curves, default = curves_of(figures, brackets, trees), figures["default"].get("en")
+    general = [
+        [name if name in bllip else f"`{name}`", percent(found["sample"]), percent(found["GUM"])]
+        for name, found in figures["general"].items()
+    ]
     f1s = {"all": "F1", "short": "F1, up to 40 words", "sample": "F1, sample"}
     blocks = {
         "treebank": f"The treebank is {treebank}, with {trees:,} training trees.",
         "dependencies": _model_table(others, dependencies, "spaCy", {"UAS": "UAS", "LAS": "LAS"}),
         "brackets": _model_table(bllip, brackets, "BLLIP", f1s),
+        "general": general and table(["model", "F1, sample", "F1, GUM dev"], general),
         "classic": classic(brackets, treebank),
         "curves": learning(curves),
         "default": default and default_model(default, others.get("spaCy", {}).get("speed")),
