@@ -1,6 +1,7 @@
 """The log-linear model at scale: a CFG and a CCG from CRAFT, with and without weights."""
 
 import argparse
+import gc
 import os
 import resource
 import time
@@ -115,13 +116,14 @@ def measure(kind, count, part):
         + f"; peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:,.0f} MB"
         + f"; file {len(model.to_bytes()) / 1e6:.0f} MB"
     )
+    gc.freeze()  # or the collector would walk the treebank while parsing is timed
     describe_forests(model, test)
     plain = grammar.with_options(templates="")
     report("unweighted, in the pruned forest", kind, test, at_random(plain))
     report("prior scores alone", kind, test, LogLinearModel(plain.with_options(beam=0)).best)
     report("trained", kind, test, model.best)
     short = [tree for tree in test if len(tree.words()) <= SHORT]
-    whole = plain.with_options(beam=np.inf, max_edges=1 << 26)
+    whole = plain.with_options(beam=np.inf, span_beam=np.inf, max_edges=1 << 26)
     report(f"to {SHORT} words: unweighted, no beam", kind, short, at_random(whole))
     report(f"to {SHORT} words: trained", kind, short, model.best)
 

@@ -10,9 +10,10 @@ from fastparse.constituency.tree import Tree
 from fastparse.errors import FastparseError, InputError
 from fastparse.formats import chunks
 from fastparse.loglinear.categories import CONJ, Atom, Category, Functor, is_raised, parse_category
-from fastparse.loglinear.cfg import TEMPLATES
+from fastparse.loglinear.cfg import TEMPLATES, written_options
 from fastparse.loglinear.charts import ChartGenerator
 from fastparse.loglinear.combinators import ROOT, Closure, subject_raising
+from fastparse.loglinear.packed import grammar_text
 from fastparse.loglinear.rules import counted
 from fastparse.loglinear.search import Options
 from fastparse.loglinear.supertagger import Supertagger
@@ -29,7 +30,7 @@ def _read_lexicon(text: str, source: str) -> tuple[Atom, dict[str, dict[Category
     names: dict[str, Category] = {"conj": CONJ}
     words: dict[str, dict[Category, None]] = {}
     start = None
-    for number, whole in enumerate(text.removeprefix("\ufeff").split("\n"), 1):
+    for number, whole in enumerate(grammar_text(text).split("\n"), 1):
         line = whole.partition("#")[0].strip()
         try:
             if line.startswith(":-"):
@@ -98,7 +99,7 @@ class CCG(ChartGenerator):
         changes = [(parse_category(old), parse_category(new)) for old, new in type_changes]
         rules = Closure(lexical, start, degree, raised if degree else [], changes).rules
         lexicon = {word: [(str(c), 0.0) for c in some] for word, some in words.items()}
-        chosen = replace(Options(TEMPLATES), **options)
+        chosen = written_options(tagger, options)
         tagger = tagger and tagger.renamed([*map(str, tagged)])
         return cls(list(rules), ROOT, chosen, lexicon, [*map(str, guesses)], tagger)
 

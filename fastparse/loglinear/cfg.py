@@ -15,6 +15,7 @@ from fastparse.constituency.tree import TOP, Tree
 from fastparse.errors import InputError
 from fastparse.formats import chunks
 from fastparse.loglinear.charts import ChartGenerator
+from fastparse.loglinear.packed import grammar_text
 from fastparse.loglinear.rules import Rule, counted
 from fastparse.loglinear.search import Options
 from fastparse.loglinear.supertagger import Supertagger
@@ -31,6 +32,13 @@ HEAD_TEMPLATES = """
 """
 TEMPLATES = f"{SPAN_TEMPLATES},{HEAD_TEMPLATES}"
 _DERIVED = Options(TEMPLATES, 7.0, 7.0, (0.01, 0.0), 20_000)
+
+
+def written_options(tagger: Supertagger | None, given: dict[str, Any]) -> Options:
+    """A tagger may offer every tag, and its scores give a beam something to prune by."""
+    return replace(
+        Options(TEMPLATES, 10.0, max_edges=200_000) if tagger else Options(TEMPLATES), **given
+    )
 
 
 def _head(parent: str, children: Sequence[str], rules: HeadRules | None) -> int:
@@ -106,7 +114,7 @@ class CFG(ChartGenerator):
         **options: Any,
     ) -> Self:
         """A grammar in NLTK's notation. The logs of any probabilities are prior scores."""
-        given, start = weighted_rules(text, source)
+        given, start = weighted_rules(grammar_text(text), source)
         rules: dict[Rule, None] = {}
         lexicon: dict[str, dict[str, float]] = {}
         for (parent, *children), weight in given.items():
@@ -130,7 +138,7 @@ class CFG(ChartGenerator):
             if tag not in symbols:
                 raise InputError(f"{source} has no symbol {tag!r} to give words")
         entries = {word: list(tags.items()) for word, tags in lexicon.items()}
-        chosen = replace(Options(TEMPLATES), **options)
+        chosen = written_options(tagger, options)
         return cls(list(rules), start, chosen, entries, list(dict.fromkeys(unknown)), tagger)
 
     @classmethod

@@ -140,7 +140,8 @@ class ChartGenerator(Generator):
 
     def saved(self) -> tuple[dict[str, Any], dict[str, Any]]:
         info = {name: getattr(self, name) for name in ("rules", "start", "lexicon", "unknown")}
-        info |= {"options": asdict(self.options), "tags": self.tagger and self.tagger.tags}
+        options = {name: np.asarray(value).tolist() for name, value in asdict(self.options).items()}
+        info |= {"options": options, "tags": self.tagger and self.tagger.tags}
         return info, {"tagger": self.tagger.arrays} if self.tagger else {}
 
     @classmethod

@@ -1,7 +1,7 @@
 """Candidate sets that users build: explicit lists, and packed forests."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
@@ -210,6 +210,8 @@ def _same(analysis: Any, gold: Any) -> bool:
 def packed(candidates: Any) -> Packed:
     if isinstance(candidates, Packed):
         return candidates
+    if isinstance(candidates, list | Iterator):
+        candidates = Candidates(candidates)
     if isinstance(candidates, Forest | Candidates):
         return candidates.pack()
     raise TypeError(

@@ -84,6 +84,12 @@ def best_scores(graph: Graph, scores: Array) -> tuple[Array, Ints]:
     return inside, choices
 
 
+def grammar_text(text: str) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"give the grammar as text, not as a {type(text).__name__}")
+    return text.removeprefix("\ufeff")
+
+
 class Generator(ABC):
     """A grammar that is saved with its model. Any other function from x to GEN(x) will also do."""
 

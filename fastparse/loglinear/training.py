@@ -70,9 +70,6 @@ class Group:
             self._features = some[0] if len(some) == 1 else _stacked(some)
         return self._features
 
-    def owners(self) -> Array:
-        return np.repeat(np.arange(len(self._sets)), np.diff(self._offsets))
-
     def expect(self, scores: Array) -> tuple[Array, Array]:
         scores = scores + self._priors
         log_z, marginals = forest_marginals(self._all, scores)
@@ -166,7 +163,8 @@ class Optimiser(NamedTuple):
         if method == "auto":
             method = "lbfgs" if parts <= LBFGS_PARTS else "adagrad"
         default = 200 if method == "lbfgs" else 3
-        return self._replace(method=method, iterations=self.iterations or default)
+        iterations = int(self.iterations or default)  # NumPy's numbers could not be saved
+        return Optimiser(method, float(self.variance), iterations, float(self.rate), int(self.seed))
 
     def fit(
         self, examples: Sequence[Example], spaces: Sequence[Space], size: int, prior: float

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastparse.constituency.tree import TOP, Tree
+from fastparse.constituency.tree import TOP, Tree, fold
 from fastparse.errors import InputError
 from fastparse.kernels.arrays import Array, Matrix
 from fastparse.kernels.linear import Features
@@ -16,6 +16,22 @@ from fastparse.loglinear.packed import Packed, Space
 from fastparse.loglinear.rules import RuleTable
 from fastparse.loglinear.search import Parts
 from fastparse.loglinear.templates import Templates
+
+
+def _tagged(tree: Any) -> Any:
+    """An NLTK tree in which a word among other children has a tag spelled as it is."""
+
+    def build(node: Any, children: list[Any]) -> Any:
+        if isinstance(node, str):
+            return node
+        if len(children) > 1:
+            tag = type(node)
+            children = [
+                tag("_".join(c.split()), [c]) if isinstance(c, str) else c for c in children
+            ]
+        return type(node)(node.label(), children)
+
+    return fold(tree, lambda node: () if isinstance(node, str) else node, build)
 
 
 class PackedTrees(Packed):
@@ -70,7 +86,7 @@ class PackedTrees(Packed):
         if isinstance(gold, str):
             gold = Tree.fromstring(gold, function_tags=True)
         elif hasattr(gold, "productions"):
-            gold = Tree.from_nltk(gold)
+            gold = Tree.from_nltk(_tagged(gold))
         if not isinstance(gold, Tree):
             raise TypeError("gold for a sentence is a tree, a list of tags, or Brackets")
         if gold.words() != self.words:

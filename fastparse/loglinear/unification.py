@@ -8,7 +8,7 @@ from fastparse import files
 from fastparse.errors import InputError, ModelError, needs_extra
 from fastparse.formats import chunks
 from fastparse.loglinear.forest import FeatureValues, Forest
-from fastparse.loglinear.packed import Generator, Packed, TooLarge
+from fastparse.loglinear.packed import Generator, Packed, TooLarge, grammar_text
 from fastparse.loglinear.structures import PackedStructures, Sign, atoms, key_of, type_of
 from fastparse.loglinear.templates import checked
 from fastparse.modelfile import ModelFile
@@ -177,8 +177,8 @@ class FeatureGrammar(Generator):
             from nltk import grammar
         if isinstance(unknown, str):
             raise TypeError("unknown is a list of categories, not a string")
-        self.text, self.unknown = text.removeprefix("\ufeff"), list(unknown)
-        self.features, self.max_edges = features, max_edges
+        self.text, self.unknown = grammar_text(text), list(unknown)
+        self.features, self.max_edges = features, int(max_edges)
         try:
             parsed = grammar.FeatureGrammar.fromstring(self.text)
             self._guesses = [*map(grammar.FeatureGrammar.fromstring, (f"{c} ->" for c in unknown))]

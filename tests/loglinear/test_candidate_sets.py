@@ -183,7 +183,7 @@ def test_analyses_may_be_anything_and_priors_count():
         [0.6, 0.2, 0.2]
     )
     assert model.probability(choice, np.arange(3)) == model.probability(choice, {4}) > 0
-    assert LogLinearModel(prior=0).marginals(choice) == pytest.approx([1 / 3] * 3)
+    assert LogLinearModel(prior=0).marginals(items) == pytest.approx([1 / 3] * 3)
 
 
 def test_an_empty_set_has_no_analyses():

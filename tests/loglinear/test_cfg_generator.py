@@ -191,6 +191,17 @@ def test_training_resolves_attachment(supervision, tmp_path):
         assert str(model.best(words)) == attached(high, "comets", second)
 
 
+def test_nltks_trees_are_gold_and_numpys_numbers_are_settings():
+    import nltk
+
+    words, grammar = "I saw stars and moons".split(), CFG.fromstring(PLAIN, beam=np.float32(9))
+    (gold,) = nltk.ChartParser(nltk.CFG.fromstring(PLAIN)).parse(words)
+    model = LogLinearModel.train([(words, gold)], grammar, variance=np.float32(2), seed=np.int64(1))
+    assert LogLinearModel.from_bytes(model.to_bytes()).probability(words, gold) == 1
+    with pytest.raises(TypeError, match="as text"):
+        CFG.fromstring(nltk.CFG.fromstring(PLAIN))
+
+
 def test_heads():
     words = "I saw stars with lenses".split()
     for rules, head in ((None, "saw"), (HeadRules("*: right"), "lenses")):
