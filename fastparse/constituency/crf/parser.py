@@ -34,7 +34,8 @@ _WORDS_A_ROW, _FEWEST_ROWS, _MOST_ROWS = 4, 1 << 12, 1 << 18  # of one template'
 class CRFSettings(PCFGSettings):
     vertical: int = setting(1, "labels carry one ancestor fewer than this", range(1, 5))
     pruning: int = setting(9, "nats below 1 that a rule's posterior may lie", range(1, 100))
-    passes: int = setting(4, "over the treebank; with 0 the model is its PCFG", range(1000))
+    passes: int = setting(3, "over the treebank; with 0 the model is its PCFG", range(1000))
+    margin: int = setting(0, "in training, half-nats that each error adds to a tree", range(10))
 
 
 class CRFModel(NamedTuple):
@@ -69,7 +70,7 @@ class CRFParser(ConstituencyParser[CRFModel]):
         words = Words(corpus.records_of(treebank.form), data.tags, data.rivals, treebank.sentences)
         extractor = Extractor(templates, kinds, generator.labels)
         examples = supervise(generator, extractor, treebank, words, settings, random)
-        weights = fit([*examples] if settings.passes else [], size, settings.passes, random)
+        weights = fit([*examples] if settings.passes else [], size, settings, random)
         return CRFModel(generator.pcfg, templates, kinds, weights)
 
     @classmethod

@@ -17,7 +17,7 @@ from fastparse.learning.linear import Likelihood, fit_online
 from fastparse.progress import progress_bar
 from fastparse.strings import mixed, unpack
 
-LEARNER = Likelihood(rate=0.1, margin=1.0)
+_RATE = 0.1
 _DECISIVE = 1e4  # nats for a bracket, so that the PCFG only breaks ties
 
 
@@ -74,8 +74,10 @@ def supervise(
             bar.update(size)
 
 
-def fit(data: Sequence[Supervised], size: int, passes: int, random: np.random.Generator) -> Floats:
-    order = [k for _ in range(passes) for k in random.permutation(len(data)).tolist()]
+def fit(
+    data: Sequence[Supervised], size: int, settings: Any, random: np.random.Generator
+) -> Floats:
+    order = [k for _ in range(settings.passes) for k in random.permutation(len(data)).tolist()]
 
     def steps() -> Iterator[tuple[float, Supervised]]:
         with progress_bar("parser", sum(data[k].words for k in order)) as bar:
@@ -83,4 +85,4 @@ def fit(data: Sequence[Supervised], size: int, passes: int, random: np.random.Ge
                 yield max(2 * step / len(order) - 1, 0), data[k]  # the second half is averaged
                 bar.update(data[k].words)
 
-    return fit_online(LEARNER, size, steps())
+    return fit_online(Likelihood(_RATE, margin=settings.margin), size, steps())
