@@ -8,9 +8,8 @@ import numpy as np
 from fastparse.constituency.parses import Parses
 from fastparse.kernels.arrays import Array, Floats
 from fastparse.kernels.hypergraph import LEAF, Forest
-from fastparse.kernels.trees.anchored import END, FULL, NODES, START, Builder
+from fastparse.kernels.trees.anchored import END, FULL, MOST_EDGES, NODES, START, Builder
 
-MOST_EDGES = 1 << 24  # a sentence that needs more has no forest
 _FIRST_EDGES, _WORDS = 1 << 16, 256
 
 
@@ -55,7 +54,10 @@ def _new_builder(edges: int) -> Builder:
 def build_forests(
     fill: Callable[[Array, Builder], None], sentences: Array, lengths: Array
 ) -> Iterator[Anchored]:
-    """`fill` adds the sentences that it is given, until the builder is full."""
+    """`fill` adds the sentences that it is given, until the builder is full.
+
+    One that needs over `MOST_EDGES` has no forest.
+    """
     out, at, ends = _new_builder(_FIRST_EDGES), 0, np.cumsum(lengths[sentences])
     while at < len(sentences):
         out.used[:], out.used[NODES] = 0, 1

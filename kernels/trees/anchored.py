@@ -8,6 +8,7 @@ from fastparse.kernels.arrays import Array, Floats, Ints, Matrix
 from fastparse.kernels.hypergraph import LEAF, LEFT, PART, RIGHT
 from fastparse.kernels.jit import inner, outlined
 
+MOST_EDGES = 1 << 24  # of one sentence
 START, SPLIT, END, LABEL = range(4)  # the columns of an anchor
 NODES, EDGES, SENTENCES, FULL = range(4)  # of `Builder.used`
 

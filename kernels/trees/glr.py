@@ -13,7 +13,15 @@ from fastparse.kernels.arrays import Array, Ints, Keys, Matrix
 from fastparse.kernels.hashing import find, mix
 from fastparse.kernels.hypergraph import LEAF
 from fastparse.kernels.jit import inner, kernel, outlined
-from fastparse.kernels.trees.anchored import FULL, NODES, Builder, add_edge, end_node, end_sentence
+from fastparse.kernels.trees.anchored import (
+    FULL,
+    MOST_EDGES,
+    NODES,
+    Builder,
+    add_edge,
+    end_node,
+    end_sentence,
+)
 from fastparse.kernels.trees.lalr import BITS, Table
 
 Logs = Annotated[NDArray[np.float32], (None,)]
@@ -67,6 +75,7 @@ class _Step(NamedTuple):
     position: int
     lookahead: int
     bonus: float
+    room: int  # for edges that end at one word
 
 
 @inner
@@ -88,7 +97,7 @@ def _offer(
     """Add an edge, and its item if that is new. A full stack takes no more."""
     stack, (state, below, reduction, left) = step.stack, item
     items, edge, mask = stack.items, stack.used[_EDGES], len(stack.slots) - 1
-    if edge == len(stack.edges) or stack.used[_ITEMS] == len(items):
+    if edge == step.room or stack.used[_ITEMS] == len(items):
         return
     slot = np.int64(mix(below << 24 | (reduction if left else state), left) >> 1) & mask
     while True:
@@ -175,9 +184,9 @@ def _settle(step: _Step, k: int, out: Builder) -> None:
     state, below, left = stack.items[k, _STATE], stack.items[k, _BELOW], stack.items[k, _LEFT]
     prefix, edge = stack.prefixes[below] + inside, stack.items[k, _EDGE]
     start = stack.vertices[below, _POSITION]
-    room = 1 - max(stack.used[_ITEMS] / len(stack.items), stack.used[_EDGES] / len(stack.edges))
-    if room < 0.5:
-        stack.beam[0] = min(stack.beam[0], 2 * room * _CROWDED_BEAM)
+    free = 1 - max(stack.used[_ITEMS] / len(stack.items), stack.used[_EDGES] / step.room)
+    if free < 0.5:
+        stack.beam[0] = min(stack.beam[0], 2 * free * _CROWDED_BEAM)
     if prefix < _least(stack, start):
         return
     label = NO_ACTION if left else stack.items[k, _REDUCTION]
@@ -244,9 +253,10 @@ def parse_glr(
         oldest, first, root = out.used[NODES], 0, np.int64(LEAF)
         stack.vertices[0], stack.vertices[0, _LINK], stack.prefixes[0] = 0, -1, 0.0
         stack.used[_VERTICES], stack.used[_LINKS] = 1, 0
+        bonus, room = _BONUS - actions.mean, min(len(stack.edges), MOST_EDGES // (size + 1))
         for position in range(size + 1):
             word = words[starts[sentence] + position] if position < size else table.terminals
-            step = _Step(table, actions, stack, position, np.int64(word), _BONUS - actions.mean)
+            step = _Step(table, actions, stack, position, np.int64(word), bonus, room)
             stack.bests[: position + 1] = stack.bests[-1] = -np.inf
             stack.beam[0] = beam
             for queue in range(position * stack.levels - 1, -1, -1):

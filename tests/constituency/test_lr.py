@@ -170,7 +170,7 @@ def test_limits():
     grammar = LRGrammar("S -> S S | S S S | 'a' | 'b' S 'c'")
     assert str(grammar.parse([*"bac"])) == "(S (b b) (S a) (c c))"
     assert grammar.parse([*"ba"]) is grammar.parse(["d"]) is grammar.parse([]) is None
-    assert grammar.parse(["a"] * 60).words() == ["a"] * 60
+    assert grammar.parse(["a"] * 400).words() == ["a"] * 400
     with pytest.raises(FastparseError, match="at most 400 words"):
         grammar.parse(["a"] * 401)
     with pytest.raises(FastparseError, match="cycle of unary rules: (S -> A -> S|A -> S -> A)"):
