@@ -22,6 +22,7 @@ from fastparse.kernels.spine import chart
 from fastparse.kernels.spine.grammar import FURTHER, REGULAR, SISTER, TAG
 from fastparse.kernels.spine.pruning import CLASSES, COMPONENTS, WIDTH
 from fastparse.kernels.transition import Words
+from fastparse.parser import from_bytes
 
 
 def marked(text):
@@ -218,6 +219,13 @@ def test_a_forest_that_is_too_large_is_pruned_harder(trained, bracket_files, mon
     assert [s.tree for s in parser.parse_tokens(map(Tree.words, trees)).sentences] == trees
     monkeypatch.setattr(search, "MOST_PARTS", 5)
     assert parser.parse_tokens([trees[0].words()]).sentences[0].fallback
+
+
+def test_clusters_and_a_size_budget(bracket_files, tmp_path):
+    (tmp_path / "paths").write_text("00\tgoat\t9\n01\tdoor\t9\n1\tsaw\t9\n")
+    parser = SpineParser.train(bracket_files[1], clusters=tmp_path / "paths", megabytes=2, epochs=2)
+    tree, loaded = next(read_trees(bracket_files[1])), from_bytes(parser.to_bytes())
+    assert loaded.parse_tokens([tree.words()]).sentences[0].tree == tree
 
 
 def test_the_manuals_example(bracket_files, monkeypatch, capsys):

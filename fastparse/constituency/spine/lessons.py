@@ -1,6 +1,7 @@
 """Batches of training sentences with their gold derivations."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,19 @@ class Lesson(NamedTuple):
 class Syllabus(NamedTuple):
     course: Course
     derivations: Matrix  # of the whole treebank
+
+    def halves(self) -> Iterator[tuple["Syllabus", "Syllabus"]]:
+        """Each half with the other; a lone sentence with itself. Neighbours share rare words, so
+        they go together.
+        """
+        course, usable = self.course, self.course.usable
+        odd = (np.cumsum(usable) - 1) // max(min(usable.sum() // 8, 100), 1) % 2 == 1
+        halves = [
+            self._replace(course=replace(course, usable=usable & own))
+            for own in (odd, ~odd)
+            if (usable & own).any()
+        ]
+        return zip(halves, halves[::-1], strict=True)
 
     def batches(self, passes: float) -> list[Array]:
         pools = self.course.pools(self.course.order(passes), ARCS)

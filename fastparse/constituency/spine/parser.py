@@ -12,7 +12,11 @@ from fastparse.constituency.spine.derivations import read_grammar
 from fastparse.constituency.spine.features import atoms_of, blank_scorers
 from fastparse.constituency.spine.lessons import Syllabus
 from fastparse.constituency.spine.model import SpineModel, verify_model
-from fastparse.constituency.spine.pruner_training import train_label_pruner
+from fastparse.constituency.spine.pruner_training import (
+    prune_held_out,
+    take_inventory,
+    train_label_pruner,
+)
 from fastparse.constituency.spine.training import train_scorer
 from fastparse.dependency.graph.features import node_attributes
 from fastparse.dependency.graph.training import Course
@@ -26,9 +30,7 @@ from fastparse.training import TaggedCorpus
 @dataclass(frozen=True)
 class SpineSettings(ConstituencySettings):
     epochs: int = setting(8, "passes of the perceptron", range(1, 101))
-    pruning: int = setting(
-        7, "nats below a word's best adjunction, in the pruner's opinion", range(1, 41)
-    )
+    pruning: int = setting(7, "in nats below a word's best adjunction or spine", range(1, 41))
 
 
 class SpineParser(ConstituencyParser[SpineModel]):
@@ -48,12 +50,13 @@ class SpineParser(ConstituencyParser[SpineModel]):
         symbols = [*(tag[1] for tag in treebank.tags), *phrases]
         categories = categories_of(treebank, symbols, np.arange(len(symbols)) < len(treebank.tags))
         attributes = node_attributes(data.corpus)
-        syllabus = Syllabus(
-            Course(data, attributes, treebank.head, usable, True, random), derivations
-        )
+        course = Course(data, attributes, treebank.head, usable, True, random)
+        syllabus = Syllabus(course, derivations)
+        inventory = take_inventory(grammar, derivations, treebank.tag, len(treebank.tags))
         components, blank = blank_scorers(data, attributes, grammar)
-        pruner = train_label_pruner(syllabus, grammar, components)
-        scorer = train_scorer(syllabus, grammar, pruner, blank, settings.pruning, settings.epochs)
+        pruner = train_label_pruner(syllabus, inventory, components)
+        pruned = [*prune_held_out(syllabus, grammar, inventory, components, settings.pruning)]
+        scorer = train_scorer(syllabus, grammar, pruned, blank, settings.epochs)
         return SpineModel(categories, attributes, grammar, atoms_of(grammar), pruner, scorer)
 
     def _verify(self) -> None:

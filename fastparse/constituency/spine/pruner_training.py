@@ -1,9 +1,17 @@
-"""Training the pruner: what tags allow, and the three first-order CRFs."""
+"""Training the pruner: what the treebank offers, and the three first-order CRFs."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from fastparse.constituency.spine.lessons import Syllabus
-from fastparse.constituency.spine.pruning import ALIKE, MOST_HEADS, LabelPruner, component_marginals
+from fastparse.constituency.spine.pruning import (
+    ALIKE,
+    MOST_HEADS,
+    LabelPruner,
+    component_marginals,
+    prune,
+)
 from fastparse.dependency.graph import features
 from fastparse.dependency.graph.parts import Graph
 from fastparse.dependency.graph.search import ARCS
@@ -12,6 +20,7 @@ from fastparse.kernels.arrays import Array, Floats, Ints, Matrix
 from fastparse.kernels.graph.parts import DEPENDENT, HEAD
 from fastparse.kernels.graph.scoring import Scorer
 from fastparse.kernels.spine import pruning as kernels
+from fastparse.kernels.spine.chart import Lattice
 from fastparse.kernels.spine.grammar import HEAD_WORD, LABEL, POSITION, SISTER, SPINE, Grammar
 from fastparse.kernels.spine.pruning import CLASSES, COMPONENTS, GROUPS, WIDTH, Inventory
 from fastparse.modelfile import aligned_buffer
@@ -72,10 +81,8 @@ def likelihood_slopes(graph: Graph, scores: Floats, heads: Ints, classes: Array)
     return slopes
 
 
-def train_label_pruner(syllabus: Syllabus, grammar: Grammar, blank: Scorer) -> LabelPruner:
-    course, derivations = syllabus
-    treebank, rows = course.data.corpus.treebank, len(blank.weights)
-    inventory = take_inventory(grammar, derivations, treebank.tag, len(treebank.tags))
+def train_label_pruner(syllabus: Syllabus, inventory: Inventory, blank: Scorer) -> LabelPruner:
+    course, rows = syllabus.course, len(blank.weights)
     heads = features.blank_scorers(course.data, course.attributes, ARCS)[0]
     first = train_pruner(course, heads, MOST_HEADS, ALIKE)._replace(margin=HEAD_MARGIN)
     state = aligned_buffer(4 * WIDTH * rows).view(np.float32).reshape(rows, WIDTH)
@@ -91,3 +98,16 @@ def train_label_pruner(syllabus: Syllabus, grammar: Grammar, blank: Scorer) -> L
     scorer = features.quantised(blank, state.ravel())
     weights = scorer.weights.reshape(rows, WIDTH)
     return LabelPruner(first, scorer._replace(weights=blank.weights), weights, inventory)
+
+
+def prune_held_out(
+    syllabus: Syllabus, grammar: Grammar, inventory: Inventory, blank: Scorer, margin: float
+) -> Iterator[tuple[Array, Lattice]]:
+    """Batches of all sentences, each with the lattice of a pruner that has not seen it.
+
+    A pruner is too sure of its own training data, and would hide the errors that parsing will meet.
+    """
+    for half, others in syllabus.halves():
+        pruner, batches = train_label_pruner(others, inventory, blank), half.batches(1)
+        for (graph, tags, _), batch in zip(half.lessons(batches, "pruning"), batches, strict=True):
+            yield batch, prune(grammar, pruner, graph, tags, margin)

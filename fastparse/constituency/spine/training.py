@@ -1,23 +1,23 @@
 """Training the spine parser by the averaged perceptron."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from fastparse.constituency.spine.features import atoms_of
 from fastparse.constituency.spine.lessons import Syllabus
-from fastparse.constituency.spine.pruning import LabelPruner, prune
 from fastparse.constituency.spine.search import Candidates, Workspace
 from fastparse.dependency.graph.features import quantised
 from fastparse.kernels.arrays import Array, Matrix
 from fastparse.kernels.graph.scoring import Scorer
 from fastparse.kernels.linear import Features
+from fastparse.kernels.spine.chart import Lattice
 from fastparse.kernels.spine.grammar import HEAD_WORD, SPINE, Grammar
 from fastparse.learning.linear import Perceptron, fit_online
 
 PERCEPTRON = Perceptron(margin=100)
-_TIE_BREAK = np.float32(1e-4)
+_TIE_BREAK = np.float32(1e-4)  # of the priors, between derivations that are equally near gold
 COSTS = np.array([1, 1, 1, 0, 0, 0, 0, 0.5, 0.5], np.float32)  # of a wrong part of each kind
 
 
@@ -49,26 +49,19 @@ class DerivationExamples:
 def train_scorer(
     syllabus: Syllabus,
     grammar: Grammar,
-    pruner: LabelPruner,
+    pruned: Sequence[tuple[Array, Lattice]],
     blank: Scorer,
-    margin: float,
     epochs: int,
 ) -> Scorer:
-    """Sentences are pruned once, in batches that then come in a new order each epoch."""
-    batches, random = syllabus.batches(1), syllabus.course.random
-    lattices = [
-        prune(grammar, pruner, graph, tags, margin)
-        for graph, tags, _ in syllabus.lessons(batches, "pruning")
-    ]
+    """`pruned` holds batches of sentences with their lattices. They take a new order each epoch."""
+    random, workspace = syllabus.course.random, Workspace(grammar, atoms_of(grammar))
+    order = np.concatenate([random.permutation(len(pruned)) for _ in range(epochs)])
+    batches, lattices = zip(*(pruned[k] for k in order), strict=True)
 
     def steps() -> Iterator[tuple[float, Any]]:
-        order = np.concatenate([random.permutation(len(batches)) for _ in range(epochs)])
-        workspace = Workspace(grammar, atoms_of(grammar))
-        for done, (graph, _, gold) in enumerate(
-            syllabus.lessons([batches[k] for k in order], "parser")
-        ):
+        for done, (graph, _, gold) in enumerate(syllabus.lessons(batches, "parser")):
             skipped = np.zeros(len(graph.lengths), np.bool_)
-            for candidates in workspace.forests(graph, lattices[order[done]], skipped):
+            for candidates in workspace.forests(graph, lattices[done], skipped):
                 yield done / len(order), DerivationExamples(candidates, gold, blank)
 
     return quantised(blank, fit_online(PERCEPTRON, len(blank.weights), steps()))
