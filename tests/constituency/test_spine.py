@@ -10,7 +10,7 @@ import pytest
 import toy
 from test_trees import ENGLISH, random_tree
 
-from fastparse import Tree, read_trees
+from fastparse import SpineParser, Tree, read_trees
 from fastparse.constituency.spine import search
 from fastparse.constituency.spine.derivations import Adjunction, derive, phrases_of, read_grammar
 from fastparse.constituency.spine.features import atoms_of
