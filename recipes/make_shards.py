@@ -12,7 +12,6 @@ from xopen import xopen
 import fastparse
 from fastparse.files import atomic_output
 
-SHARD_CHARACTERS = 500_000
 LOWER_CASED = 0.04  # edited text is too tidy to teach a model about the web's
 
 
@@ -21,6 +20,8 @@ def main() -> None:
     arguments.add_argument("model", help="whose tokeniser is used")
     arguments.add_argument("folder", type=Path)
     arguments.add_argument("texts", nargs="+", type=Path)
+    arguments.add_argument("--characters", type=int, default=500_000, help="in a shard")
+    arguments.add_argument("--most", type=int, help="write only so many shards")
     args = arguments.parse_args()
 
     generator, paragraphs = random.Random(0), list[str]()
@@ -31,9 +32,9 @@ def main() -> None:
     paragraphs = [text.lower() if generator.random() < LOWER_CASED else text for text in paragraphs]
 
     parser = fastparse.load(args.model)
-    count = max(sum(map(len, paragraphs)) // SHARD_CHARACTERS, 1)
+    count = max(sum(map(len, paragraphs)) // args.characters, 1)
     args.folder.mkdir(parents=True, exist_ok=True)
-    for shard in range(count):
+    for shard in range(count)[: args.most]:
         if not (path := args.folder / f"{shard:04}.conllu").exists():
             with atomic_output(path) as out:
                 out.write(parser.parse("\n\n".join(paragraphs[shard::count])).to_conllu().encode())

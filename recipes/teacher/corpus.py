@@ -53,6 +53,13 @@ class Corpus:
                     sentence = paragraph = False
         return cls(rows, ranges, *np.array(flags, bool).reshape(-1, 4).T)
 
+    @classmethod
+    def of_words(cls, sentences: list[list[str]]) -> "Corpus":
+        """Each sentence is a paragraph, with a space between any two words."""
+        rows = [["_", form] for words in sentences for form in words]
+        starts = np.array([not place for words in sentences for place in range(len(words))], bool)
+        return cls(rows, {}, starts, starts, np.ones_like(starts), np.ones_like(starts))
+
     def column(self, field: int) -> list[str]:
         return [row[field] for row in self.rows]
 

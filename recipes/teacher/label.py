@@ -12,43 +12,26 @@ from corpus import FORM, MISC, Corpus, Flags, Ints, by_length, padded, spans
 from inputs import Inputs
 from lemmas import apply_rules
 from model import DEVICE, Teacher
-from quantise import quantise
 from torch import Tensor
-from transformers import AutoTokenizer
+from trained import Trained, shorten
 from xopen import xopen
 
 from fastparse import inference
 
-MAX_PIECES = 512
-SAMPLE_WINDOWS = 100
 LEMMA_RULES = 3  # a word takes the first of its best rules that fits it
 
 
-class Labeller:
+class Labeller(Trained):
     """Encodes each window once, then parses the sentences that it found there."""
 
     def __init__(self, path: Path, batch: int, projective: bool) -> None:
-        state = torch.load(path, DEVICE)
-        self.model = Teacher(**state["settings"])
-        self.model.load_state_dict(state["weights"])
-        self.model.to(DEVICE, torch.bfloat16).eval()
-        self.tokenizer = AutoTokenizer.from_pretrained(state["settings"]["encoder"])
-        self.batch = batch
+        super().__init__(Teacher, path, batch)
         self.decode = inference.eisner if projective else inference.mst
-        self.classes = self.model.classes
         parts = zip(*(tags.split("\t") for tags in self.classes["tags"]), strict=True)
         self.tag_parts = {
             column: torch.tensor(list(map(self.classes[column].index, values)), device=DEVICE)
             for column, values in zip(("upos", "xpos", "feats"), parts, strict=True)
         }
-
-    @torch.inference_mode()
-    def quantise(self, sample: Corpus) -> None:
-        inputs = Inputs(sample, self.tokenizer)
-        windows = np.random.default_rng(0).permutation(shorten(sample, inputs))[:SAMPLE_WINDOWS]
-        groups = by_length(inputs.lengths(windows), self.batch)
-        batches = [inputs.batch(windows[group], DEVICE)[1] for group in groups]
-        quantise(self.model.encoder.encoder.layer, lambda: list(map(self.model.encode, batches)))
 
     @torch.inference_mode()
     def label(self, corpus: Corpus, keep_sentences: bool) -> tuple[Flags, list[str]]:
@@ -104,15 +87,6 @@ class Labeller:
             heads[words[real]] = best[real]
             labels[words[real]] = scores.argmax(1).cpu().numpy()[real.ravel()]
         return heads, labels
-
-
-def shorten(corpus: Corpus, inputs: Inputs) -> Ints:
-    """The corpus's windows, with those that the encoder cannot hold halved until it can."""
-    windows = corpus.windows()
-    while (long := inputs.lengths(windows) > MAX_PIECES).any():
-        edges = np.union1d(windows, windows[long].sum(1) // 2)
-        windows = np.stack([edges[:-1], edges[1:]], axis=1)
-    return windows
 
 
 def sentences_as_conllu(

@@ -18,7 +18,9 @@ def dense(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, outputs), nn.LeakyReLU(0.1))
 
 
-class Teacher(nn.Module):
+class WordEncoder(nn.Module):
+    """What both teachers share: a vector for each word."""
+
     def __init__(self, encoder: str, classes: dict[str, list[str]], treebanks: int) -> None:
         super().__init__()
         self.classes = classes
@@ -37,6 +39,20 @@ class Teacher(nn.Module):
         self.treebank = nn.Parameter(torch.zeros(treebanks, input_size))
         self.word = nn.Sequential(nn.LayerNorm(size), nn.Dropout(0.15))
         self.tagger = dense(size, size)
+
+    def encode(self, batch: Batch, treebank: int = 0) -> Tensor:
+        """[word, size]. The output follows the conventions of the given training treebank."""
+        embedded = self.encoder.get_input_embeddings()(batch.pieces)
+        embedded = embedded + self.shape(batch.shapes) + self.treebank[treebank]
+        output = self.encoder(inputs_embeds=embedded, attention_mask=batch.attended)
+        states = output.last_hidden_state.flatten(0, 1)
+        return self.word(states[batch.first] + states[batch.last])
+
+
+class Teacher(WordEncoder):
+    def __init__(self, encoder: str, classes: dict[str, list[str]], treebanks: int) -> None:
+        super().__init__(encoder, classes, treebanks)
+        size = self.encoder.config.hidden_size
         self.tags = nn.ModuleDict({c: nn.Linear(size, len(classes[c])) for c in TAG_COLUMNS})
         self.boundary = nn.Linear(size, 1)
         self.root = nn.Parameter(torch.randn(size))
@@ -48,14 +64,6 @@ class Teacher(nn.Module):
         self.label = nn.Sequential(
             dense(3 * LABEL_SIZE, LABEL_SIZE), nn.Linear(LABEL_SIZE, len(classes["deprel"]))
         )
-
-    def encode(self, batch: Batch, treebank: int = 0) -> Tensor:
-        """[word, size]. The output follows the conventions of the given training treebank."""
-        embedded = self.encoder.get_input_embeddings()(batch.pieces)
-        embedded = embedded + self.shape(batch.shapes) + self.treebank[treebank]
-        output = self.encoder(inputs_embeds=embedded, attention_mask=batch.attended)
-        states = output.last_hidden_state.flatten(0, 1)
-        return self.word(states[batch.first] + states[batch.last])
 
     def score_words(self, words: Tensor) -> tuple[dict[str, Tensor], Tensor]:
         """[word, class] for each tag column, and [word] for starting a sentence."""
