@@ -19,7 +19,7 @@ from fastparse.strings import digests, mixed, offsets_of, pack, take, unpack
 Source = files.FilePath | Document | Batch
 
 CUTOFF = 40
-_DELETED_TAGS = [",", ":", "``", "''", "."]
+DELETED_TAGS = [",", ":", "``", "''", "."]
 
 
 def _ratio(part: float, whole: float) -> float:
@@ -76,7 +76,7 @@ def _among(column: Strings, values: list[str]) -> Array:
     return np.isin(digests(column), digests(pack(values)))
 
 
-def _label(name: str) -> str:
+def scored_label(name: str) -> str:
     return "ADVP" if (bare := ptb.category(name)) == "PRT" else bare
 
 
@@ -101,10 +101,10 @@ class _Side:
         self.offsets, self.sentences = offsets[bounds], batch.sentences[bounds]
         words, rows = (np.arange(a[0], a[-1]) for a in (self.sentences, self.offsets))
         self.forms, self.tags = take(batch.forms, words), take(batch.xpos, words)
-        self.spans, self.labels = spans[rows], ptb.relabel(take(labels, rows), _label)
+        self.spans, self.labels = spans[rows], ptb.relabel(take(labels, rows), scored_label)
         self.offsets, self.sentences = (a - a[0] for a in (self.offsets, self.sentences))
         self.spellings = digests(ptb.relabel(self.forms, _spelling))
-        self.kept = ~_among(self.tags, _DELETED_TAGS)
+        self.kept = ~_among(self.tags, DELETED_TAGS)
 
     def drop_empty(self) -> None:
         self.offsets, self.sentences = np.unique(self.offsets), np.unique(self.sentences)
