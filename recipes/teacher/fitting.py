@@ -1,6 +1,7 @@
 """The training loop of both teachers. It resumes from the last finished epoch."""
 
 import argparse
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -43,9 +44,9 @@ class Examples(ABC):
         """Summed over the windows, under the conventions of the treebank with this number."""
 
 
-def add_options(parser: argparse.ArgumentParser, epochs: int) -> None:
+def add_options(parser: argparse.ArgumentParser, epochs: float) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, help="a folder")
-    parser.add_argument("--epochs", type=int, default=epochs)
+    parser.add_argument("--epochs", type=float, default=epochs, help="the last may be a part")
     parser.add_argument("--rate", type=float, default=2e-4, help="the encoder's learning rate")
     parser.add_argument("--batch", type=int, default=640, help="pieces in a batch")
 
@@ -63,6 +64,8 @@ def train_epoch(
     batches = [(n, b) for n, bank in enumerate(treebanks) for b in bank.batches(args.batch, rng)]
     for step, chosen in enumerate(rng.permutation(len(batches))):
         progress = (epoch + (step + 0.5) / len(batches)) / args.epochs
+        if progress >= 1:
+            break
         for group in optimizer.param_groups:
             group["lr"] = group["peak"] * min(progress / WARMUP, (1 - progress) / (1 - WARMUP))
         number, windows = batches[chosen]
@@ -106,7 +109,7 @@ def fit(
         model.load_state_dict(state["weights"])
         optimizer.load_state_dict(state["optimizer"])
         done, best = state["epochs"], state["best"]
-    for epoch in range(done, args.epochs):
+    for epoch in range(done, math.ceil(args.epochs)):
         train_epoch(model, optimizer, treebanks, epoch, args)
         figures = evaluate()
         state = {"settings": settings, "weights": model.state_dict()}

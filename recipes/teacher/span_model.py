@@ -51,7 +51,7 @@ class Sentences:
         self.firsts, self.lasts = torch.cat([before, words], 1), torch.cat([words, after], 1)
 
     def score_spans(self) -> Tensor:
-        """[sentence, first, last, 2]: 0 for a span that only binarises a phrase, then a phrase's."""
+        """[sentence, first, last, 2]: 0 for a span that only binarises, then a phrase's score."""
         model, cells = self.model, self.cells
         pairs = model.span_first(self.firsts)[cells] @ model.span_last(self.lasts)[cells].mT
         position = torch.arange(cells.shape[1], device=DEVICE)

@@ -108,7 +108,7 @@ def main() -> None:
     parser.add_argument("train", type=Path, nargs="+", help="each has conventions of its own")
     parser.add_argument("--dev", type=Path, nargs="+", required=True, help="in the same order")
     parser.add_argument("--copies", type=int, nargs="+", help="of each treebank in an epoch")
-    add_options(parser, epochs=2)
+    add_options(parser, epochs=1.7)
     args = parser.parse_args()
     copies = args.copies or [1] * len(args.train)
     if len(copies) != len(args.train) or len(args.dev) > len(args.train):
