@@ -1,0 +1,5 @@
+"""Reranking the k-best lists of a parser with features of whole trees."""
+
+from fastparse.constituency.reranking.given import read_lists
+
+__all__ = ["read_lists"]

@@ -1,0 +1,91 @@
+"""The features of candidate trees, and linear models over them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastparse.constituency.reranking.lists import Lists
+from fastparse.constituency.tree import Tree
+from fastparse.errors import FastparseError
+from fastparse.kernels.arrays import Array, Keys
+from fastparse.kernels.linear import Features, score_exactly
+from fastparse.kernels.reranking.features import Given, Tally, Templates, find_differences
+from fastparse.strings import digests, offsets_of, pack
+
+FeatureFunction = Callable[[Tree], Iterable[str] | Mapping[str, float]]
+
+
+class Differences(NamedTuple):
+    """How each tree's features differ from those of its list's first tree."""
+
+    features: Features  # whose ids index `keys`
+    keys: Keys  # a hash of each feature, once for every list in which it varies
+
+
+class Weights(NamedTuple):
+    keys: Keys  # sorted
+    values: Annotated[NDArray[np.float32], (None,)]
+
+    def score(self, differences: Differences) -> Array:
+        features, keys = differences
+        places, weights = look_up(self.keys, keys), np.zeros((len(keys), 1))
+        weights[places >= 0, 0] = self.values[places[places >= 0]]
+        score_exactly(features, weights, scores := np.empty(len(features.starts) - 1))
+        return scores
+
+
+NO_WEIGHTS = Weights(np.empty(0, np.uint64), np.empty(0, np.float32))
+
+
+def look_up(known: Keys, keys: Keys) -> Array:
+    """The place of each key among the sorted known ones, or -1."""
+    if not len(known):
+        return np.full(len(keys), -1)
+    order, places = np.argsort(keys), np.empty(len(keys), np.intp)
+    places[order] = np.searchsorted(known[:-1], keys[order])  # in order, to stay in the cache
+    return np.where(known[places] == keys, places, -1)
+
+
+def _given(lists: Lists, function: FeatureFunction | None) -> Given:
+    if function is None:
+        return Given(np.zeros(len(lists.parses.sizes) + 1, np.int32), *NO_WEIGHTS)
+    rows = []
+    for tree in lists.trees():
+        if isinstance(found := function(tree), str) or found is None:
+            raise FastparseError(f"features must give a list or a mapping of names, not {found!r}")
+        rows.append(found if isinstance(found, Mapping) else Counter(found))
+    values = np.array([value for row in rows for value in row.values()], np.float32)
+    if not np.isfinite(values).all():
+        raise FastparseError("the value of a feature must be a finite number")
+    names = [str(name).encode("unicode_escape").decode() for row in rows for name in row]
+    return Given(offsets_of([*map(len, rows)]), digests(pack(names)), values)
+
+
+def extract(
+    lists: Lists, templates: Templates, function: FeatureFunction | None, binary: bool
+) -> Differences:
+    given, starts = _given(lists, function), lists.offsets[:-1]
+    # No node is both a phrase and a word.
+    each = len(templates.seeds) - int(np.diff(templates.scopes[:3]).min())
+    most = (lists.parses.sizes + 1) * each + np.diff(given.offsets)
+    size = int(np.add.reduceat(most, starts).max(initial=0))
+    entries = int(most.sum() + most[starts] @ np.diff(lists.offsets))
+    tally = Tally(
+        np.full(2 << size.bit_length(), -1, np.int32),
+        np.empty(size, np.uint64),
+        np.empty((size, 3), np.int32),
+        *(np.empty(size, np.float32), np.empty(size, np.float32)),
+        np.empty(size, np.int32),
+        *(np.zeros(2, np.int64), np.empty(len(templates.places) + 1, np.uint32)),
+    )
+    rows = np.zeros(len(most) + 1, np.int64)
+    out = Features(rows, np.empty(entries, np.uint32), np.empty(entries, np.float32))
+    keys, used = np.empty(most.sum(), np.uint64), np.zeros(2, np.int64)
+    find_differences(
+        lists.candidates, templates, given, binary, lists.room(), tally, out, keys, used
+    )
+    features = Features(rows, out.ids[: used[1]].copy(), out.values[: used[1]].copy())
+    return Differences(features, keys[: used[0]].copy())

@@ -1,0 +1,90 @@
+"""Lists that another parser has made: reading them, checking them and flattening them."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fastparse import files
+from fastparse.constituency import penn
+from fastparse.constituency.heads import HeadRules
+from fastparse.constituency.parses import Categories, Parses
+from fastparse.constituency.reranking.lists import Lists, Text
+from fastparse.constituency.tree import TOP, Tree
+from fastparse.errors import InputError
+from fastparse.formats import chunks, ptb
+from fastparse.strings import NO_INTS, pack
+from fastparse.treebank import MAX_SENTENCE, Vocabulary
+
+TreeList = Sequence[tuple[Tree, float]]
+
+MAX_TREES = 1000  # in a list
+_TOP_LABELS = ("", TOP, "ROOT", "S1")
+
+
+def read_lists(path: files.FilePath, encoding: str = "utf-8") -> Iterator[list[tuple[Tree, float]]]:
+    """Lists as `parse --k-best` writes them: lines of a score and a tree, then a blank line."""
+    items: list[tuple[Tree, float]] = []
+    lines = chunks.whole_file(path, encoding).decode().split("\n")
+    for number, line in enumerate([*lines, ""], 1):
+        if line.strip():
+            score, bracket, rest = line.partition("(")
+            try:
+                items.append((Tree.fromstring(bracket + rest), float(score)))
+            except (InputError, ValueError):
+                place = f"{files.name_of(path)}, line {number}"
+                raise InputError(f"{place}: expected a score and one whole tree") from None
+        elif items:
+            yield items
+            items = []
+
+
+def _words(tree: Tree, place: str) -> list[str]:
+    words = []
+    for node in tree.subtrees():
+        if bool(node.children) == (node.word is not None) or "\n" in node.label:
+            raise InputError(f"{place}: each node needs a label, and either children or a word")
+        words += [] if node.word is None else [penn.plain(node.word)]
+    return words
+
+
+def check_lists(lists: Sequence[TreeList]) -> list[list[str]]:
+    """The words of each list; none if it is empty."""
+    sentences = []
+    for number, items in enumerate(lists, 1):
+        place = f"list {number}"
+        if not all(isinstance(i, Sequence) and len(i) == 2 and type(i[0]) is Tree for i in items):
+            raise InputError(f"{place}: expected pairs of a Tree and its log score")
+        if not all(math.isfinite(score) for _, score in items):
+            raise InputError(f"{place}: a score must be a finite number")
+        words, *others = [_words(tree, place) for tree, _ in items] or [[]]
+        if any(other != words for other in others):
+            raise InputError(f"{place}: its trees have different words")
+        if len(items) > MAX_TREES or len(words) > MAX_SENTENCE:
+            raise InputError(f"{place}: more than {MAX_TREES:,} trees or {MAX_SENTENCE:,} words")
+        sentences.append(words)
+    return sentences
+
+
+def from_trees(lists: Sequence[TreeList], text: Text, rules: HeadRules) -> Lists:
+    """Of checked lists. Top nodes and function tags are dropped."""
+    tags, phrases = Vocabulary[str](), Vocabulary([TOP])
+    sizes, rows = [], list[tuple[int, int, int]]()
+    for tree, _ in (item for items in lists for item in items):
+        spans = tree.spans()[bool(tree.children) and tree.label in _TOP_LABELS :]
+        sizes.append(len(spans))
+        rows += (
+            (
+                start,
+                end,
+                ~phrases.number(ptb.category(n.label)) if n.children else tags.number(n.label),
+            )
+            for start, end, n in spans
+        )
+    nodes, names = np.array(rows, np.int32).reshape(-1, 3), tags.values() + phrases.values()
+    nodes[:, 2] = np.where(nodes[:, 2] < 0, ~nodes[:, 2] + len(tags.values()), nodes[:, 2])
+    punctuation = np.array([tag in rules.punctuation for tag in tags.values()], np.bool_)
+    categories = Categories(pack(names), rules.table(names), punctuation, NO_INTS, NO_INTS > 0)
+    owners = np.repeat(np.arange(len(lists)), [*map(len, lists)])
+    scores = np.array([score for items in lists for _, score in items], float)
+    return Lists(text, categories, Parses(owners, scores, np.array(sizes, np.int64), nodes))

@@ -1,0 +1,134 @@
+"""Lists of candidate trees in flat arrays, whether from a base parser or from `Tree` objects."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastparse.constituency import penn
+from fastparse.constituency.convert import sentence_numbers
+from fastparse.constituency.parser import ConstituencyParser
+from fastparse.constituency.parses import Categories, Parses
+from fastparse.constituency.tree import Tree, build
+from fastparse.kernels.arrays import Array, Ints, Records, Strings
+from fastparse.kernels.lexicon import CLUSTER, SHAPE, SUFFIX3, WORD
+from fastparse.kernels.reranking import nodes as kernels
+from fastparse.kernels.reranking.nodes import Candidates, Nodes
+from fastparse.kernels.trees.heads import STACK_COLUMNS, find_heads
+from fastparse.strings import digests, offsets_of, ranges, take, unpack
+
+_GROUP_WORDS = 200_000  # in all the trees that are reranked together
+_FUNCTION_WORDS = ("ADP", "AUX", "PART")
+
+
+class Text(NamedTuple):
+    """Tagged sentences. The forms are needed only by features that are written in Python."""
+
+    sentences: Ints
+    records: Records
+    tags: Ints
+    rivals: Ints
+    forms: Strings | None
+
+    def select(self, chosen: Array) -> "Text":
+        words, offsets = ranges(self.sentences[chosen], np.diff(self.sentences)[chosen])
+        forms = self.forms and take(self.forms, words)
+        records = self.records[np.append(words, -1)]
+        return Text(offsets, records, self.tags[words], self.rivals[words], forms)
+
+    def groups(self, trees: Array | int) -> list[Array]:
+        """Runs of sentences whose lists, of so many trees, are small enough to hold at once."""
+        totals = np.cumsum(np.diff(self.sentences) * np.int64(trees)) // _GROUP_WORDS
+        return np.split(np.arange(len(totals)), np.flatnonzero(np.diff(totals)) + 1)
+
+
+@dataclass(frozen=True)
+class Lists:
+    """The restored parses of a text, by sentence. A sentence without any has no list."""
+
+    text: Text
+    categories: Categories
+    parses: Parses
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """Of each list's trees."""
+        return offsets_of(np.unique(self.parses.sentences, return_counts=True)[1])
+
+    @cached_property
+    def base_scores(self) -> Array:
+        """Less that of the list's first tree."""
+        scores = self.parses.scores
+        return scores - scores[self.offsets[:-1]].repeat(np.diff(self.offsets))
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        (owners, _, sizes, rows), text = self.parses, self.text
+        lengths, top = np.diff(text.sentences)[owners], len(self.categories.punctuation)
+        tops = np.column_stack([0 * lengths, lengths, np.full_like(lengths, top)])
+        rows, trees = np.insert(rows, offsets_of(sizes)[:-1], tops, 0), offsets_of(sizes + 1)
+        nodes = np.column_stack([rows, rows[:, kernels.START]]).astype(np.int32, copy=False)
+        is_phrase = nodes[:, kernels.CATEGORY] >= top
+        phrases, tags = nodes[is_phrase], nodes[~is_phrase, kernels.CATEGORY]
+        heads = np.empty(len(phrases), np.int32)
+        find_heads(
+            *(self.categories.heads, offsets_of(lengths), tags, offsets_of(sizes + 1 - lengths)),
+            *(phrases[:, :2].copy(), phrases[:, kernels.CATEGORY].copy()),
+            np.empty((sizes.max(initial=0) + 1, STACK_COLUMNS), np.int32),
+            *(heads, np.empty_like(tags)),
+        )
+        nodes[is_phrase, kernels.HEAD_WORD] = heads
+        words = np.column_stack([text.records[:-1, [WORD, SUFFIX3, SHAPE, CLUSTER]], text.tags])
+        origins = text.sentences[owners[self.offsets[:-1]]]
+        words = np.ascontiguousarray(words, np.int64)
+        return Candidates(self.offsets, origins, trees, nodes, _described(self.categories), words)
+
+    def room(self) -> Nodes:
+        size = int(self.parses.sizes.max(initial=0)) + 2
+        links, leaves = np.empty((size, kernels.LINKS), np.int32), np.empty(size, np.int32)
+        return Nodes(links, np.empty((size, kernels.ATTRIBUTES), np.int64), leaves)
+
+    def trees(self) -> Iterator[Tree]:
+        """Each candidate under TOP, with its heads marked."""
+        assert self.text.forms is not None
+        _, _, trees, nodes, _, _ = self.candidates
+        names, forms = unpack(self.categories.names), unpack(self.text.forms)
+        top = len(self.categories.punctuation)
+        for tree, origin in enumerate(self.text.sentences[self.parses.sentences].tolist()):
+            rows = nodes[trees[tree] : trees[tree + 1]].tolist()
+            leaves = [Tree(names[c], (), forms[origin + at]) for at, _, c, _ in rows if c < top]
+            yield build(leaves, ((row[:2], names[row[2]], row[3]) for row in rows if row[2] >= top))
+
+    def reranked(self, scores: Array) -> tuple[Array, Array]:
+        """The trees in their new order, and each one's log probability within its list."""
+        owners = sentence_numbers(self.offsets)
+        order = np.lexsort((-scores, owners))
+        return order, (scores - np.logaddexp.reduceat(scores, self.offsets[:-1])[owners])[order]
+
+
+def _described(categories: Categories) -> Array:
+    names, tags = unpack(categories.names), len(categories.punctuation)
+    traits = np.where((categories.heads.conjunctions > 0).any(0), kernels.IS_CONJUNCTION, 0)
+    functional = np.array([penn.UPOS.get(name) in _FUNCTION_WORDS for name in names[:tags]])
+    traits[:tags] += kernels.IS_TAG + kernels.IS_PUNCTUATION * categories.punctuation
+    traits[:tags] += kernels.IS_FUNCTION * functional
+    return np.column_stack([digests(categories.names).view(np.int64), traits])
+
+
+def in_order(parses: Parses, order: Array) -> Parses:
+    sentences, scores, sizes, nodes = parses
+    rows = ranges(offsets_of(sizes)[order], sizes[order])[0]
+    return Parses(sentences[order], scores[order], sizes[order], nodes.take(rows, 0))
+
+
+def search(base: ConstituencyParser[Any], text: Text, k: int) -> Lists:
+    """The different trees among each sentence's `k` best derivations."""
+    categories = base.model.categories
+    parses = base._search(text.sentences, text.records, text.tags, text.rivals, k)
+    parses = parses.restored(categories)
+    ranks = parses.ranks()
+    kept = np.flatnonzero((ranks >= 0) & (ranks < k))
+    order = kept[np.argsort(parses.sentences[kept], kind="stable")]
+    return Lists(text, categories, in_order(parses, order))

@@ -1,0 +1,49 @@
+"""A trained reranker, and the scores that it gives to lists."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastparse.constituency.reranking.features import FeatureFunction, Weights, extract
+from fastparse.constituency.reranking.lists import Lists
+from fastparse.constituency.reranking.templates import compiled
+from fastparse.constituency.reranking.tree_kernel import Forest, verify_support
+from fastparse.errors import FastparseError
+from fastparse.kernels.arrays import Array, Strings
+from fastparse.kernels.reranking.subtrees import Support
+from fastparse.modelfile import require
+from fastparse.strings import unpack
+
+
+class Reranker(NamedTuple):
+    """It has weights of features, or else a support of trees."""
+
+    base_weight: float
+    templates: Strings
+    custom: bool  # whether it was trained with features written in Python
+    binary: bool  # whether a feature counts once in a tree, however often it occurs
+    weights: Weights
+    decay: float
+    support: Support
+
+    def score(self, lists: Lists, function: FeatureFunction | None) -> Array:
+        """Of each tree, less some constant for each list."""
+        scores = self.base_weight * lists.base_scores
+        if len(scores) and len(self.weights.keys):
+            templates = compiled(tuple(unpack(self.templates)))
+            scores += self.weights.score(extract(lists, templates, function, self.binary))
+        if len(scores) and len(self.support.weights):
+            scores += Forest.of(lists).similarity(self.support, self.decay)
+        return scores
+
+    def verify(self) -> None:
+        keys, values = self.weights
+        require(len(keys) == len(values) and (keys[1:] > keys[:-1]).all(), "a feature")
+        require(np.isfinite(values).all() and 0 < self.base_weight < math.inf, "a weight")
+        require(0 <= self.decay <= 1, "the kernel's decay")
+        verify_support(self.support)
+        try:
+            compiled(tuple(unpack(self.templates)))
+        except (FastparseError, UnicodeError):
+            require(False, "a template")

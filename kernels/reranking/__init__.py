@@ -1,0 +1,1 @@
+"""Kernels for reranking lists of trees."""
