@@ -13,6 +13,8 @@ from fastparse.kernels.charts import arcs, semirings, tasks
 from fastparse.kernels.graph import scoring
 from fastparse.kernels.graph.nodes import COARSE_TAGS
 from fastparse.kernels.linear import Features
+from fastparse.kernels.network import Network
+from fastparse.kernels.trees import anchored
 from fastparse.learning.linear import ALL_ONES
 
 LANES, LINE = 16, 64
@@ -61,6 +63,14 @@ def _classify(classifier, records, bounds, given, labels, rivals):
 def _transitions(network, words, beam=1):
     moves = 2 * len(words.tags) * beam
     return _network(network, moves, 3 * moves)
+
+
+def _history(system, scorer, beam, words, order, *_):
+    """One path of two decisions a word: how many more a beam keeps is up to its pruning."""
+    decisions = 2 * np.diff(words.sentences)[order].sum()
+    if isinstance(scorer, Network):
+        return _network(scorer, decisions, 2 * decisions)
+    return Work(0, decisions * np.log2(len(scorer.nodes)))  # from a tree's root to a leaf
 
 
 def _score_rows(scorer, kind, nodes, rows, scores):
@@ -121,6 +131,14 @@ ESTIMATES = {
     ),
     "tensors.scale_rows": _exponentials,
     "tensors._multiply": lambda a, b, out: Work(out.nbytes * a.shape[3] / LINE),
+    "calls.find_parses": _history,
+    "hypergraph.best_derivations": lambda forest, *rest: Work(0, 2 * len(forest.edges)),
+    "hypergraph.sum_derivations": lambda forest, *rest: Work(0, 4 * len(forest.edges)),
+    "anchor_features.extract": lambda _, text, origins, bounds, anchors, out: Work(
+        6 * out.starts[bounds[-1]] / LANES
+    ),
+    "glr.parse_glr": lambda *call: Work(0, 2 * call[-1].used[anchored.EDGES]),  # action and goto
+    "pruning.prune": lambda grammar, *rest: _factored(grammar.program, rest[3], 2),
     "viterbi.parse_best": lambda program, _, starts, n, *rest: _factored(program, n, 1),
     # The coarse grammar's inside and outside passes; what pruning leaves is not counted.
     "lexicalised.parse_lexicalised": lambda model, *rest: _factored(

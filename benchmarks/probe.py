@@ -27,8 +27,8 @@ def all_kernels():
     generic, found = set(re.findall(r"\bspecialise\(\s*(?:\w+\.)?(\w+)", sources)), set()
     for entry in pkgutil.walk_packages(fastparse.kernels.__path__, "fastparse.kernels."):
         for name, value in vars(importlib.import_module(entry.name)).items():
-            if isinstance(value, CPUDispatcher) and isinstance(value._cache, KernelCache):
-                found.add(name_of(value))
+            if isinstance(value, CPUDispatcher):
+                found.update([name_of(value)] if isinstance(value._cache, KernelCache) else [])
             elif name in generic and getattr(value, "__module__", None) == entry.name:
                 found.add(f"{entry.name.rpartition('.')[2]}.{name}")
     return found

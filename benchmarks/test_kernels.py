@@ -3,7 +3,6 @@
 import json
 
 import models
-import numpy as np
 import probe
 import pytest
 from inference_jobs import JOBS, inputs_of
@@ -92,11 +91,6 @@ def test_clustering(rate, paragraphs, size):
         return fastparse.BrownClusters.from_texts(paragraphs[:10_000], 20 * size)
 
     rate("other jobs", "Brown clusters", work, 1, rounds=1)
-
-
-def test_tree_scores(rate, shelf, sample):
-    parser, trees = fastparse.load(shelf.path("collins")), [*fastparse.read_trees(sample[0])][:20]
-    rate("other jobs", "collins, given trees", lambda: np.sum([*map(parser.score, trees)]), 1, 1)
 
 
 def test_every_kernel_is_timed(reached):

@@ -94,6 +94,15 @@ def test_options(name, rate, load, texts):
 
 
 @in_quick_form
+def test_given_trees(name, rate, load, sample):
+    if not hasattr(parser := load(name), "score"):
+        pytest.skip("it does not score given trees")
+    parsed = parser.parse_tokens(sample[1][:10]).sentences  # every model can derive its own
+    trees = [sentence.tree for sentence in parsed if not sentence.fallback]
+    rate("given trees scored", name, lambda: [*map(parser.score, trees)], len(trees), rounds=1)
+
+
+@in_quick_form
 @pytest.mark.parametrize("length", [10, 25, 50, 100])
 def test_length(name, length, rate, load, texts, quick):
     """The same words, cut into sentences of each length."""
