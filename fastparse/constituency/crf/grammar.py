@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastparse.constituency.crf.features import label_records, tag_traits, text_of
-from fastparse.constituency.crf.pruning import Pruner
+from fastparse.constituency.crf.pruning import Pruner, UnaryChains
 from fastparse.constituency.forests import Anchored
 from fastparse.constituency.parser import groups_of
 from fastparse.constituency.pcfg import PCFGModel
@@ -57,8 +57,8 @@ class Candidates:
 
 
 class Generator:
-    def __init__(self, pcfg: PCFGModel) -> None:
-        self.pcfg, self.pruner = pcfg, Pruner(pcfg.productions)
+    def __init__(self, pcfg: PCFGModel, chains: UnaryChains) -> None:
+        self.pcfg, self.pruner = pcfg, Pruner(pcfg.productions, chains)
         symbols = unpack(pcfg.productions.symbols)
         self.labels = label_records(self.pruner, symbols)
         self.constituents = np.array([original(symbol) is not None for symbol in symbols])

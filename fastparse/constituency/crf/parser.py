@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fastparse.constituency.crf import features
 from fastparse.constituency.crf.grammar import Candidates, Generator
+from fastparse.constituency.crf.pruning import UnaryChains, unary_chains, verify_chains
 from fastparse.constituency.parser import ConstituencyParser
 from fastparse.constituency.parses import Categories, Parses
 from fastparse.constituency.pcfg import PCFGModel, PCFGParser, PCFGSettings, verify_pcfg
@@ -40,6 +41,7 @@ class CRFSettings(PCFGSettings):
 
 class CRFModel(NamedTuple):
     pcfg: PCFGModel
+    chains: UnaryChains
     templates: Annotated[NDArray[np.uint32], (None, TERMS + 3 * features.MAX_TERMS)]
     kinds: Ints  # where the templates of each kind of part start
     weights: Annotated[NDArray[np.float32], (None,)]
@@ -62,7 +64,8 @@ class CRFParser(ConstituencyParser[CRFModel]):
         from fastparse.constituency.crf.training import fit, supervise
 
         treebank, corpus = CRFParser._treebank(data, settings), data.corpus
-        generator = Generator(PCFGParser._train(data, random, settings))
+        pcfg = PCFGParser._train(data, random, settings)
+        generator = Generator(pcfg, chains := unary_chains(pcfg.productions))
         rows = min(max(len(treebank.form) // _WORDS_A_ROW, _FEWEST_ROWS), _MOST_ROWS)
         templates, kinds, size = features.template_tables(
             features.TEMPLATES, corpus.attributes, len(treebank.tags), generator.labels, rows
@@ -71,24 +74,24 @@ class CRFParser(ConstituencyParser[CRFModel]):
         extractor = Extractor(templates, kinds, generator.labels)
         examples = supervise(generator, extractor, treebank, words, settings, random)
         weights = fit([*examples] if settings.passes else [], size, settings, random)
-        return CRFModel(generator.pcfg, templates, kinds, weights)
+        return CRFModel(pcfg, chains, templates, kinds, weights)
 
     @classmethod
     def from_pcfg(cls, parser: PCFGParser) -> Self:
         """The model whose only weights are a PCFG's log probabilities."""
-        labels = Generator(parser.model).labels
+        labels = Generator(parser.model, chains := unary_chains(parser.model.productions)).labels
         templates, kinds, size = features.template_tables([""] * 3, {}, 0, labels, 0)
-        model = CRFModel(parser.model, templates, kinds, np.zeros(size, np.float32))
+        model = CRFModel(parser.model, chains, templates, kinds, np.zeros(size, np.float32))
         settings = asdict(CRFSettings(**asdict(parser.settings), passes=0))
         info = parser.info | {"kind": cls.kind, "settings": settings}
         return cls(info, parser.lexicon, model, parser.tagger, parser.tokenizer)
 
     @cached_property
     def _generator(self) -> Generator:
-        return Generator(self.model.pcfg)
+        return Generator(self.model.pcfg, self.model.chains)
 
     def _scored(self, words: Words) -> Iterator[tuple[Candidates, Array]]:
-        generator, (_, templates, kinds, weights) = self._generator, self.model
+        generator, (*_, templates, kinds, weights) = self._generator, self.model
         extractor, every = (
             Extractor(templates, kinds, generator.labels),
             np.arange(len(words.sentences) - 1),
@@ -133,8 +136,9 @@ class CRFParser(ConstituencyParser[CRFModel]):
         return posteriors
 
     def _verify(self) -> None:
-        pcfg, templates, kinds, weights = self.model
+        pcfg, chains, templates, kinds, weights = self.model
         verify_pcfg(pcfg, len(self.tagger.xpos.spans))
+        verify_chains(chains, pcfg.productions)
         require(
             self.settings and len(kinds) == 4 and within(kinds, len(templates) + 1), "a template"
         )

@@ -1,39 +1,62 @@
 """A PCFG with its unary rules collapsed into chains, and the forests that its posteriors leave."""
 
 from collections.abc import Iterator
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csgraph
 
 from fastparse.constituency import charts
 from fastparse.constituency.forests import Anchored, build_forests
 from fastparse.constituency.grammar import Productions
 from fastparse.errors import FastparseError
-from fastparse.kernels.arrays import Array
+from fastparse.inference.unaries import Chains
+from fastparse.kernels.arrays import Array, Ints
 from fastparse.kernels.trees.anchored import END, LABEL, START, Builder
 from fastparse.kernels.trees.pruning import Layers, Space, prune
+from fastparse.modelfile import require, within
 from fastparse.strings import offsets_of, ranges
 
 MAX_SYMBOLS, MAX_LABELS = 4096, 0xFFFF
 _LEAST_CHAIN = 1e-9
 
 
-def _chains(unary: Array, weights: Array, size: int) -> tuple[list[list[int]], Array]:
-    """The likeliest chain from each top to each bottom, and the sum over all such chains."""
-    symbols, local = np.unique(unary, return_inverse=True)
-    steps = np.zeros((len(symbols), len(symbols)))
-    np.add.at(steps, tuple(local.reshape(-1, 2).T), np.minimum(weights, 1 - 1e-12))
-    sums = np.linalg.pinv(np.eye(len(symbols)) - steps, 1e-15)
-    costs = 1e-6 - np.log(steps.clip(max=1), out=np.full_like(steps, -np.inf), where=steps > 0)
+class UnaryChains(NamedTuple):
+    """A model keeps these, as its features go by their numbers, which ties could change."""
+
+    offsets: Ints
+    members: Ints  # of the likeliest chain from each top to each bottom, sorted
+    sums: Annotated[NDArray[np.float32], (None,)]  # over all chains between the same ends
+
+
+def unary_chains(productions: Productions) -> UnaryChains:
+    unary, size = productions.unary, len(productions.symbols.spans)
+    if size > MAX_SYMBOLS:
+        raise FastparseError(f"the grammar has more than {MAX_SYMBOLS:,} symbols")
+    scores = np.log(productions.weights[len(productions.binary) :].clip(1e-300, 1))
+    closed, costs = Chains(unary, scores, summed=True), np.zeros((size, size))
+    costs[*unary.T] = 1e-6 - scores
     above = csgraph.dijkstra(costs, return_predecessors=True)[1]
     found: dict[tuple[int, ...], float] = {(symbol,): 1.0 for symbol in range(size)}
-    for top, bottom in np.argwhere(sums > _LEAST_CHAIN).tolist():
-        path = [bottom]
-        while top != path[0] >= 0:
-            path.insert(0, above[top, path[0]])
-        if path[0] == top:
-            found[tuple(symbols[path].tolist())] = sums[top, bottom]
-    return [*map(list, sorted(found))], np.array([found[chain] for chain in sorted(found)])
+    for top, bottom, total in zip(closed.tops, closed.bottoms, np.exp(closed.scores), strict=True):
+        if total > _LEAST_CHAIN:
+            path = [bottom]
+            while path[0] != top:
+                path.insert(0, above[top, path[0]])
+            found[*path] = total
+    chains = sorted(found)
+    members, sums = np.concatenate(chains).astype(np.int32), [found[chain] for chain in chains]
+    return UnaryChains(offsets_of([*map(len, chains)]), members, np.array(sums, np.float32))
+
+
+def verify_chains(chains: UnaryChains, productions: Productions) -> None:
+    (offsets, members, sums), size = chains, len(productions.symbols.spans)
+    require(
+        size <= MAX_SYMBOLS and 0 < len(sums) <= MAX_LABELS - len(productions.binary), "a chain"
+    )
+    require(len(offsets) == len(sums) + 1 and (np.diff(offsets) > 0).all(), "a chain")
+    require(offsets[0] == 0 and offsets[-1] == len(members) and within(members, size), "a chain")
 
 
 class Pruner:
@@ -42,19 +65,15 @@ class Pruner:
     As in a treebank's grammar, no symbol may have both words and rules.
     """
 
-    def __init__(self, productions: Productions) -> None:
+    def __init__(self, productions: Productions, chains: UnaryChains) -> None:
         symbols, start, binary, unary, weights, emissions = productions
         size, tags = len(symbols.spans), emissions.shape[1]
-        if size > MAX_SYMBOLS:
-            raise FastparseError(f"the grammar has more than {MAX_SYMBOLS:,} symbols")
         order = np.argsort(pairs := binary[:, 1] * size + binary[:, 2], kind="stable")
-        self.rules, (self.chains, sums) = (
-            binary[order],
-            _chains(unary, weights[len(binary) :], size),
-        )
+        (offsets, self._members, sums), self.rules = chains, binary[order]
+        self.chains = [chain.tolist() for chain in np.split(self._members, offsets[1:-1])]
         if len(weights := np.append(weights[order], sums).astype(np.float32)) > MAX_LABELS:
             raise FastparseError(f"the grammar has more than {MAX_LABELS:,} rules and chains")
-        tops, bottoms = np.array([(chain[0], chain[-1]) for chain in self.chains]).T
+        tops, bottoms = self._members[offsets[:-1]], self._members[offsets[1:] - 1]
 
         uppers, parents = np.arange(size, dtype=np.int32), np.unique(unary[:, 0])
         uppers[parents] = size + np.arange(len(parents))
@@ -67,14 +86,13 @@ class Pruner:
             charts.program_of(tables, tags, products, steps),
             uppers,
             offsets_of(np.bincount(pairs, minlength=size * size)),
-            offsets_of(np.bincount(tops)) + np.int32(len(binary)),
+            offsets_of(np.bincount(tops, minlength=size)) + np.int32(len(binary)),
             np.append(self.rules[:, 0], bottoms).astype(np.int32),
             weights,
             np.log(np.maximum(weights, np.float32(1e-37))),
             start,
         )
-        self._members = np.concatenate(self.chains)
-        self._offsets = offsets_of([0] * len(binary) + [*map(len, self.chains)])
+        self._offsets = np.pad(offsets, (len(binary), 0))
 
     def nodes(self, anchors: Array) -> tuple[Array, Array]:
         """First word, end and symbol of what some edges build, after the edge of each."""
