@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from fastparse.constituency.spine import search as spine_search
 from fastparse.kernels import window
 from fastparse.kernels.charts import arcs, semirings, tasks
 from fastparse.kernels.graph import scoring
 from fastparse.kernels.graph.nodes import COARSE_TAGS
 from fastparse.kernels.linear import Features
 from fastparse.kernels.network import Network
+from fastparse.kernels.spine import chart as spine_chart
 from fastparse.kernels.trees import anchored
 from fastparse.learning.linear import ALL_ONES
 
@@ -105,6 +107,12 @@ def _factored(program, lengths, passes):
     return Work(passes * 2 * edges / LANES)
 
 
+def _spines(chart, *_):
+    """Each edge that the sentence adds reads its two children."""
+    before = chart.used[spine_chart.EDGE_LIMIT] - spine_search.MOST_EDGES
+    return Work(0, 2 * (chart.used[spine_chart.EDGES] - before))
+
+
 def _squares(lengths, order):
     return ((lengths[order] + 1.0) ** 2).sum() / LANES
 
@@ -139,6 +147,7 @@ ESTIMATES = {
     ),
     "glr.parse_glr": lambda *call: Work(0, 2 * call[-1].used[anchored.EDGES]),  # action and goto
     "pruning.prune": lambda grammar, *rest: _factored(grammar.program, rest[3], 2),
+    "chart.add_sentence": _spines,
     "viterbi.parse_best": lambda program, _, starts, n, *rest: _factored(program, n, 1),
     # The coarse grammar's inside and outside passes; what pruning leaves is not counted.
     "lexicalised.parse_lexicalised": lambda model, *rest: _factored(
