@@ -63,14 +63,13 @@ class Chart(NamedTuple):
     forest: Forest
     rows: Array  # [kind, row, column]
     outermost: Ints  # of each node that is a cone
-    trigrams_of: (
-        Matrix  # [arc, kind - SIBLING]: the place in `trigrams` of the part without a third
-    )
+    trigrams_of: Matrix  # [arc, kind - SIBLING]: where `trigrams` has the one with no third word
     cells: Array  # [sense, far end, column]
     reach: Array  # [node, far end]: whether any sense has such a cone
     trigrams: Ints  # part numbers
     senses: Ints  # the forest node that holds each sense's part
-    halves: Matrix  # [slot, split]: an arc's cones of each sense of the modifier, then of the head
+    # A slot counts the senses of an arc's modifier. After the last comes one for "any of them".
+    halves: Matrix  # [slot, split]: the modifier's cones that face the head; lastly, the head's
     joined: Matrix  # [site, slot]: the nodes of the two cones between an arc's ends
     beyond: Matrix  # [arc, slot]: the nodes of the modifier's other cone
     used: Array  # counters
@@ -87,11 +86,9 @@ def list_sites(grammar: Grammar, lattice: Lattice, rooted: Array) -> int:
         for spine in lattice.spines[senses_of[word] : senses_of[word + 1]]:
             usable |= top_of(grammar, spine) == grammar.labels[label, MODIFIER]
         for sense in range(senses_of[head], senses_of[head + 1] if usable else 0):
-            foot, end = (
-                grammar.starts[lattice.spines[sense]],
-                grammar.starts[lattice.spines[sense] + 1],
-            )
-            for position in range(foot, end):
+            spine = lattice.spines[sense]
+            foot = grammar.starts[spine]
+            for position in range(foot, grammar.starts[spine + 1]):
                 if rooted[arc] if position == foot else adjoins(grammar, label, position):
                     site, at = lattice.sites[at], at + 1
                     site[SITE_ARC], site[SITE_SENSE], site[SITE_POSITION] = arc, sense, position
@@ -176,6 +173,7 @@ def _trigrams(
         previous = -1 if bare else chart.outermost[np.uint64(cone)]
         if kind == SIBLING and not _follows(lattice.sites, previous, site):
             continue
+        # An arc's INNER and OUTER trigrams share a block: the two without a third, then the rest.
         other = np.uint64(0 if bare else lattice.sites[np.uint64(previous), SITE_ARC])
         place = np.uint64(alone if bare else alone + 2 - (kind == OUTER) + np.int64(other) - origin)
         if not chart.trigrams[place]:
@@ -192,9 +190,8 @@ def _bound(chart: Chart, root: int, arc: int, sense: int, end: int, step: int) -
     cell, side = chart.cells[np.uint64(sense), np.uint64(end)], np.int64(step > 0)
     if not cell[_BOUNDS + side]:
         words = chart.lattice.arcs[arc, DEPENDENT], root + end, NOTHING
-        cell[_BOUNDS + side] = _part(
-            chart, FIRST + side, words, sense, _spine_atoms(chart, sense), 0
-        )
+        atoms = _spine_atoms(chart, sense)
+        cell[_BOUNDS + side] = _part(chart, FIRST + side, words, sense, atoms, 0)
     return cell[_BOUNDS + side]
 
 
@@ -224,8 +221,8 @@ def _join(chart: Chart, root: int, arc: int, pair: int) -> None:
                 facing[split] |= halves[slot, split]
     labelled = _holder(chart, _part(chart, ARC, words, arc, label + 1, 0), pair)
     for site in range(lattice.sites_of[arc], lattice.sites_of[arc + 1]):
-        sense, atoms = lattice.sites[site, SITE_SENSE], lattice.sites[site, SITE_POSITION]
-        part = _part(chart, SITE, words, site, _position_atoms(chart, atoms), label + 1)
+        sense, position = lattice.sites[site, SITE_SENSE], lattice.sites[site, SITE_POSITION]
+        part = _part(chart, SITE, words, site, _position_atoms(chart, position), label + 1)
         holder = _holder(chart, part, labelled)
         for split in splits:
             behind[split] = facing[split] and _trigrams(

@@ -121,9 +121,9 @@ def choose_labels(
         for k in range(CLASSES):
             child_peak, modifier_peak = max(child_peak, own[1, k]), max(modifier_peak, own[2, k])
         for parent in range(CLASSES):
-            for child in range(
-                CLASSES if own[0, parent] + child_peak + modifier_peak > floor else 0
-            ):
+            if own[0, parent] + child_peak + modifier_peak <= floor:
+                continue
+            for child in range(CLASSES):
                 both = own[0, parent] + own[1, child]
                 if both + modifier_peak <= floor:
                     continue
@@ -155,11 +155,9 @@ def choose_spines(
     """
     for node in range(len(tags)):
         floor = -np.inf
-        for spine in range(len(grammar.starts) - 1):
-            prior = max(
-                inventory.spines[tags[node, 0], spine], inventory.spines[tags[node, 1], spine]
-            )
-            score = np.float64(prior + tops[node, top_of(grammar, spine)])
+        own, rivals = inventory.spines[tags[node, 0]], inventory.spines[tags[node, 1]]
+        for spine in range(len(own)):
+            score = np.float64(max(own[spine], rivals[spine]) + tops[node, top_of(grammar, spine)])
             if score <= floor:
                 continue
             for position in range(grammar.starts[spine] + 1, grammar.starts[spine + 1]):

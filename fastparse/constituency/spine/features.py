@@ -35,7 +35,8 @@ SENSES = """
     ml.pos m.pos mr.pos p.spine, hl.pos ml.pos m.pos p.spine, m.pos mr.pos x.pos p.spine,
     m.pos ml.common|mr.common p.spine, m.word ml.upos|mr.upos p.spine, m.pos m.marker p.spine
 """
-# A label is its `joint` (parent, head child, type and side) and its `modifier`.
+# A label is its `joint` (parent, head child, type and side) and its `modifier`; `parent` has the
+# side too. The unlabelled arc has the graph-based parsers' templates.
 ARCS = """
     p.distance p.label, h.pos|m.pos|h.word|m.word p.label, h.pos m.pos p.distance? p.label,
     h.word m.pos p.label, h.pos m.word p.label, h.word m.word p.parent,
@@ -71,11 +72,10 @@ CLUSTER_SENSES = "m.cluster|ml.bits6|mr.bits6 p.spine"
 CLUSTER_ARCS = "h.cluster|m.cluster p.label, h.bits6 m.bits6 p.label"
 CLUSTER_TRIGRAMS = "h.bits4 m.bits4 x.bits4 p.parent, x.cluster p.label"
 
-_OF_LABELS, _OF_POSITIONS = (
-    ("label", "parent", "modifier", "joint"),
-    ("position", "spine", "top", "bottom"),
-)
+_OF_LABELS = "label", "parent", "modifier", "joint"
+_OF_POSITIONS = "position", "spine", "top", "bottom"
 MOST_ROWS, MOST_COMPONENT_ROWS = 1 << 17, 1 << 13  # of a template
+_PARSER_SHARE = 0.7  # of a size budget, so that the pruners fit too
 
 
 def atoms_of(grammar: Grammar) -> Matrix:
@@ -118,9 +118,8 @@ def blank_scorers(
         *(BOUNDS.format(out="hl", on="before"), "", BOUNDS.format(out="hr", on="after"), ""),
     ]
     components = [both(COMPONENTS, CLUSTER_COMPONENTS), COMPONENTS_BETWEEN]
+    wide_rows = min(rows // 4, MOST_COMPONENT_ROWS)
     return (
-        graph.blank_scorer(
-            components, names, min(rows // 4, MOST_COMPONENT_ROWS), data.room / WIDTH
-        ),
-        graph.blank_scorer(sections, names, min(rows, MOST_ROWS), 0.7 * data.room),
+        graph.blank_scorer(components, names, wide_rows, data.room / WIDTH),
+        graph.blank_scorer(sections, names, min(rows, MOST_ROWS), _PARSER_SHARE * data.room),
     )

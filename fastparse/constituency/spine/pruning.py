@@ -72,10 +72,8 @@ def lattice_of(
     """From scored rows: labelled arcs by head and dependent, and words' nodes with spines."""
     size, roots, heads = len(graph.free), graph.nodes.roots[:-1], arcs[0][:, HEAD]
     places = np.searchsorted(senses[0][:, 0], roots)
-    nodes, spines = np.insert(senses[0], places, roots[:, None] * [1, 0], 0).T.astype(
-        np.int32, order="C"
-    )
-    scores = np.insert(senses[1], places, 0)
+    rows = np.insert(senses[0], places, roots[:, None] * [1, 0], 0)  # a root takes any spine
+    (nodes, spines), scores = rows.T.astype(np.int32, order="C"), np.insert(senses[1], places, 0)
     room = np.bincount(nodes, np.diff(grammar.starts)[spines], size)[heads].sum()
     lattice = Lattice(
         *(spines, scores, _offsets(nodes, size), *arcs, _offsets(heads, size)),
@@ -121,10 +119,8 @@ def _likely_senses(
 ) -> tuple[Array, Floats]:
     tops = np.full((len(tags), grammar.phrases.max() + 1), -np.inf, np.float32)
     np.maximum.at(tops, (arcs[:, DEPENDENT], grammar.labels[arcs[:, ARC_LABEL], MODIFIER]), scores)
-    best, arcs_of = (
-        _shortlist(len(tags), min(margin, _MOST_SPINES)),
-        _offsets(arcs[:, HEAD], len(tags)),
-    )
+    best = _shortlist(len(tags), min(margin, _MOST_SPINES))
+    arcs_of = _offsets(arcs[:, HEAD], len(tags))
     kernels.choose_spines(grammar, inventory, tags, arcs, arcs_of, scores, tops, margin, best)
     nodes, spines, scores = _survivors(best, margin)
     return np.column_stack([nodes, spines]), scores

@@ -29,7 +29,7 @@ from fastparse.strings import offsets_of
 
 MOST_EDGES, MOST_PARTS = 1 << 23, 1 << 18  # of a sentence; the parts are those of one kind
 _ENOUGH_EDGES = 1 << 17  # a forest takes no further sentence, so that it stays in cache
-PRIOR_WEIGHT = 5.0  # in updates of the perceptron
+PRIOR_WEIGHT = 5.0  # a perceptron update changes a weight by 1
 _STEPS = 10  # the most nodes of a derivation for each word
 
 
@@ -65,9 +65,7 @@ class Candidates:
         return chosen[:, self._numbers], totals
 
     def adjunctions(self) -> tuple[slice, Array, Array]:
-        """The parts that are sites; and for each, its modifier's node, and its head's node, its
-        position and its label.
-        """
+        """The parts that are sites, with their modifiers, and rows of head, position and label."""
         sites = self.lattice.sites[self.rows[SITE][:, ITEM]]
         arcs = self.lattice.arcs[sites[:, kernels.SITE_ARC]]
         columns = arcs[:, HEAD], sites[:, kernels.SITE_POSITION], arcs[:, ARC_LABEL]
