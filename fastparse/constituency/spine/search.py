@@ -1,5 +1,7 @@
 """The forests of a lattice's sentences, and their best derivations."""
 
+import math
+import mmap
 from collections.abc import Iterator
 
 import numpy as np
@@ -89,14 +91,20 @@ class Candidates:
         return words, np.column_stack([spines, heads, positions, labels]).astype(np.int32)
 
 
+def _untouched(*shape: int) -> Array:
+    """NumPy would ask for huge pages, and clearing those takes longer than parsing a sentence."""
+    memory = mmap.mmap(-1, 4 * math.prod(shape), access=mmap.ACCESS_COPY)
+    return np.frombuffer(memory, np.int32).reshape(shape)
+
+
 class Workspace:
     """Buffers that forests reuse, so each is good only until the next. Most stay untouched."""
 
     def __init__(self, grammar: Grammar, atoms: Matrix) -> None:
         self._grammar, self._atoms, size = grammar, atoms, MOST_EDGES + _ENOUGH_EDGES + 3
-        starts, self._outermost = np.empty((2, size), np.int32)
-        self._forest = Forest(starts, np.empty((size, 3), np.int32), starts[:0])
-        self._rows = np.empty((KINDS, MOST_PARTS + _ENOUGH_EDGES + 1, COLUMNS), np.int32)
+        starts, self._outermost = _untouched(2, size)
+        self._forest = Forest(starts, _untouched(size, 3), starts[:0])
+        self._rows = _untouched(KINDS, MOST_PARTS + _ENOUGH_EDGES + 1, COLUMNS)
 
     def _chart(self, graph: Graph, lattice: Lattice) -> Chart:
         arcs, senses = lattice.arcs, len(lattice.spines)
