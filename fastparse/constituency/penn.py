@@ -28,6 +28,8 @@ AUXILIARIES = {
 _SPELLINGS = {"``": '"', "''": '"', "\\/": "/", "\\*": "*"}
 _SPELLINGS |= {"-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _ESCAPE = re.compile("|".join(map(re.escape, _SPELLINGS)))
+# Words that the treebank cuts in two.
+CUT_WORDS = (("can", "not"), ("gon", "na"), ("wan", "na"), ("got", "ta"))
 _CLOSING = re.compile(r"[,.;:?!%)\]}”’]+|['’](s|re|ve|ll|d|m)|n['’]t", re.IGNORECASE)
 _OPENING = re.compile(r"[(\[{$#£€“‘]")
 

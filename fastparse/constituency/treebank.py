@@ -72,6 +72,9 @@ def _spacing(forms: list[str], tags: list[str], form: Ints, tag: Ints, sentences
     joins = [penn.joins(forms[k // len(tags)], tags[k % len(tags)]) for k in pairs.tolist()]
     before, after = np.array(joins)[inverse].T
     spaced: Array = ~(after | np.roll(before, -1))
+    folded = np.array([word.lower() for word in forms], object)
+    for first, second in penn.CUT_WORDS:
+        spaced &= ~((folded == first)[form] & np.roll((folded == second)[form], -1))
     spaced[sentences[1:] - 1] = True
     return spaced
 

@@ -170,3 +170,11 @@ def test_the_manual():
     page = (Path(__file__).parents[2] / "docs/constituency.md").read_text("utf-8")
     assert len(examples := re.findall(r"```python\n(.*?)```", page, re.S)) == 2
     exec("\n".join(examples), {})
+
+
+def test_tokeniser_learns_the_words_that_the_treebank_cuts(tmp_path):
+    tree = "(S (NP (PRP I)) (VP (MD can) (RB not) (VP (VB go))) (. .))\n"
+    (tmp_path / "cut.mrg").write_text(tree * 30)
+    parser = fastparse.PCFGParser.train(tmp_path / "cut.mrg")
+    for text in ("I cannot go.", "I can not go."):
+        assert parser.parse(text).forms.tolist() == ["I", "can", "not", "go", "."]
