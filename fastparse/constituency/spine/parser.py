@@ -29,8 +29,8 @@ from fastparse.training import TaggedCorpus
 
 @dataclass(frozen=True)
 class SpineSettings(ConstituencySettings):
-    epochs: int = setting(4, "passes of the perceptron", range(1, 101))
-    pruning: int = setting(6, "in nats below a word's best adjunction or spine", range(1, 41))
+    epochs: int = setting(6, "passes of the perceptron", range(1, 101))
+    pruning: int = setting(7, "in nats below a word's best adjunction or spine", range(1, 41))
 
 
 class SpineParser(ConstituencyParser[SpineModel]):
