@@ -19,6 +19,8 @@ SETTINGS = [
     "mst learner=perceptron",
     "mst learner=lbfgs epochs=5",
     "mst order=2 decoder=nonprojective",
+    "reranker learner=boosting folds=2",
+    "reranker learner=tree-kernel folds=2",
 ]
 
 

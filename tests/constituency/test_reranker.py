@@ -17,7 +17,7 @@ from fastparse.constituency.reranking.features import extract
 from fastparse.constituency.reranking.given import from_trees
 from fastparse.constituency.reranking.lists import Text
 from fastparse.constituency.reranking.quality import measure
-from fastparse.constituency.reranking.settings import LEARNERS
+from fastparse.constituency.reranking.settings import BASES, LEARNERS
 from fastparse.constituency.reranking.templates import compiled, expanded
 from fastparse.constituency.treebank import read_brackets
 from fastparse.learning.linear import penalised_loss
@@ -343,6 +343,13 @@ def test_bad_lists(trained, tmp_path):
 def test_bad_settings(name, value, message):
     with pytest.raises(FastparseError, match=message):
         RerankingParser.train("never read", **{name: value})
+
+
+@pytest.mark.parametrize("base", BASES)
+def test_any_base(bracket_files, base):
+    parser = RerankingParser.train(bracket_files[1], base=base, folds=2, candidates=4)
+    loaded = from_bytes(parser.to_bytes())
+    assert loaded.base.kind == base and f1(loaded, bracket_files[1]) > 0.9
 
 
 def test_search_settings_reach_the_base(trained):

@@ -16,6 +16,7 @@ from fastparse.parallel import ordered_map
 from fastparse.progress import progress_bar
 from fastparse.strings import pack, take
 from fastparse.training import TaggedCorpus
+from fastparse.words.tagger import Tagger
 
 T = TypeVar("T")
 
@@ -29,13 +30,15 @@ def text_of(data: TaggedCorpus, sentences: Array) -> Text:
 def train_base(
     data: TaggedCorpus, random: np.random.Generator, settings: RerankerSettings
 ) -> ConstituencyParser[Any]:
-    """A parser that can only search: it has no tagger or tokeniser."""
+    """A parser that can only search: it has no tokeniser, and its tagger only names the tags."""
     cls, chosen, treebank = settings.base_class, settings.for_base(), data.corpus.treebank
     if not cls.jackknifed:
         data = data._replace(tags=treebank.tag, rivals=np.full_like(treebank.tag, -1))
     missing: Any = None
+    upos, xpos, feats = map(pack, zip(*treebank.tags, strict=True))
+    tagger = Tagger(missing, upos, xpos, feats, missing, 0)
     model, info = cls._train(data, random, chosen), {"kind": cls.kind, "settings": asdict(chosen)}
-    return cls(info, data.corpus.lexicon, model, missing, missing)
+    return cls(info, data.corpus.lexicon, model, tagger, missing)
 
 
 def _without(data: TaggedCorpus, fold: Array) -> TaggedCorpus:

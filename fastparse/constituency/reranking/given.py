@@ -14,11 +14,11 @@ from fastparse.constituency.tree import TOP, Tree
 from fastparse.errors import InputError
 from fastparse.formats import chunks, ptb
 from fastparse.strings import NO_INTS, pack
-from fastparse.treebank import MAX_SENTENCE, Vocabulary
+from fastparse.treebank import Vocabulary
 
 TreeList = Sequence[tuple[Tree, float]]
 
-MAX_TREES = 1000  # in a list
+MAX_NODES = 200_000  # in all the trees of a list
 _TOP_LABELS = ("", TOP, "ROOT", "S1")
 
 
@@ -60,8 +60,8 @@ def check_lists(lists: Sequence[TreeList]) -> list[list[str]]:
         words, *others = [_words(tree, place) for tree, _ in items] or [[]]
         if any(other != words for other in others):
             raise InputError(f"{place}: its trees have different words")
-        if len(items) > MAX_TREES or len(words) > MAX_SENTENCE:
-            raise InputError(f"{place}: more than {MAX_TREES:,} trees or {MAX_SENTENCE:,} words")
+        if sum(1 for tree, _ in items for _ in tree.subtrees()) > MAX_NODES:
+            raise InputError(f"{place}: its trees have more than {MAX_NODES:,} nodes in all")
         sentences.append(words)
     return sentences
 
