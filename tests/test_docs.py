@@ -9,7 +9,15 @@ ROOT = Path(__file__).parent.parent
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/api.md", "docs/history.md", "docs/crf-lr.md", "docs/loglinear.md"]
+    "page",
+    [
+        "README.md",
+        "docs/api.md",
+        "docs/history.md",
+        "docs/crf-lr.md",
+        "docs/loglinear.md",
+        "docs/reranking.md",
+    ],
 )
 def test_python_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -1,0 +1,53 @@
+"""F1 and speed of some rerankers, beside the first one's base parser and its oracle."""
+
+import argparse
+import time
+
+import numpy as np
+
+import fastparse
+from fastparse.constituency.convert import batch_of
+from fastparse.constituency.reranking.lists import Text, search
+from fastparse.constituency.reranking.quality import measure
+from fastparse.constituency.treebank import read_brackets
+from fastparse.learning.classifier import classify
+from fastparse.words.lexicon import describe
+from fastparse.words.tokenizer import given_tokens
+
+
+def oracle(parser, gold):
+    batch, k = given_tokens([tree.words() for tree in gold.trees()]), parser.settings.candidates
+    records = describe(parser.lexicon, batch.forms)
+    tags = classify(parser.tagger.classifier, records, batch.sentences)
+    text = Text(batch.sentences, records, *tags, None)
+    found = (
+        measure(search(parser.base, text.select(g), k), gold.select(g)) for g in text.groups(k)
+    )
+    matched, total = sum(quality.counts(quality.best) for quality in found)
+    return matched / total
+
+
+def main():
+    arguments = argparse.ArgumentParser(description=__doc__)
+    arguments.add_argument("treebank")
+    arguments.add_argument("models", nargs="+")
+    arguments.add_argument("--every", type=int, default=1, help="take one tree in so many")
+    args = arguments.parse_args()
+
+    gold = read_brackets(args.treebank)
+    gold = gold.select(np.arange(0, len(gold), args.every))
+    sentences, trees = [tree.words() for tree in gold.trees()], batch_of(gold.trees())
+    parsers = {path: fastparse.load(path) for path in args.models}
+    first = parsers[args.models[0]]
+    for name, parser in ({"base": first.base} | parsers).items():
+        parser.parse_tokens(sentences[:3])
+        start = time.process_time()
+        document = parser.parse_tokens(sentences)
+        speed = len(gold.form) / (time.process_time() - start)
+        f1 = fastparse.evaluate_brackets(trees, document)["all"].f1
+        print(f"{name}: F1 {100 * f1:.2f} at {speed:,.0f} words a CPU second", flush=True)
+    print(f"oracle, of the sentences with a list: F1 {100 * oracle(first, gold):.2f}")
+
+
+if __name__ == "__main__":
+    main()
