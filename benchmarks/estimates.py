@@ -13,6 +13,7 @@ from fastparse.kernels import window
 from fastparse.kernels.charts import arcs, semirings, tasks
 from fastparse.kernels.graph import scoring
 from fastparse.kernels.graph.nodes import COARSE_TAGS
+from fastparse.kernels.history.decision_trees import DecisionTrees
 from fastparse.kernels.linear import Features
 from fastparse.kernels.network import Network
 from fastparse.kernels.spine import chart as spine_chart
@@ -72,7 +73,9 @@ def _history(system, scorer, beam, words, order, *_):
     decisions = 2 * np.diff(words.sentences)[order].sum()
     if isinstance(scorer, Network):
         return _network(scorer, decisions, 2 * decisions)
-    return Work(0, decisions * np.log2(len(scorer.nodes)))  # from a tree's root to a leaf
+    if isinstance(scorer, DecisionTrees):
+        return Work(0, decisions * np.log2(len(scorer.nodes)))  # from a root to a leaf
+    return Work(0, decisions * np.diff(scorer.ranges).mean())
 
 
 def _score_rows(scorer, kind, nodes, rows, scores):

@@ -90,13 +90,18 @@ class Study:
 
     def _score(self, path):
         parser = fastparse.load(path)
+        size = {"file": path.stat().st_size / 1e6}
         if parser.format == "conllu":
             chunk = chunks.whole_conllu_file(gold := self.shelf.gold("conllu"))
-            return attachment(gold, fastparse.Document(parser.parse_chunk(chunk), 0))
+            return attachment(gold, fastparse.Document(parser.parse_chunk(chunk), 0)) | size
         parsed = parser.parse_tokens(self.words(1))
         sample = "\n".join(parsed.to_ptb().split("\n")[:-1][::6])
         scores = f1(self.shelf.gold("ptb"), parsed)
-        return {"all": scores[0], "short": scores[1], "sample": self._sample_f1(path.stem, sample)}
+        return {
+            "all": scores[0],
+            "short": scores[1],
+            "sample": self._sample_f1(path.stem, sample),
+        } | size
 
     def _sample_f1(self, name, trees):
         path = models.write(self.folder / f"parses/{name}.mrg", trees)
@@ -105,9 +110,7 @@ class Study:
     def score(self):
         for name in self.names:
             path = self.shelf.path(name)
-            seconds, memory = self.shelf.cost(name)
-            facts = {"training": seconds, "memory": memory, "file": path.stat().st_size / 1e6}
-            self.keep("score", name, lambda p=path, f=facts: self._score(p) | f, path)
+            self.keep("score", name, partial(self._score, path), path)
 
     def curves(self):
         def measure(name, size):
@@ -228,6 +231,8 @@ class Study:
         figures = {step: {} for step in (*STEPS, "default")}
         for path in sorted(self.folder.glob("figures/*/*.json")):
             figures[path.parent.name][path.stem] = json.loads(path.read_text("utf-8"))
+        for name, found in figures["score"].items():
+            found["training"], found["memory"] = self.shelf.cost(name)
         trees = len(models.sentences_of(self.data.train["ptb"], "ptb"))
         write_page(figures, self.args.treebank, trees, self.args.docs)
 
