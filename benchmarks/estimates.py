@@ -130,7 +130,9 @@ ESTIMATES = {
     "window.train_window": lambda learner, *rest: _training(learner, len(rest[-1])),
     "greedy.parse_greedy": lambda network, _, words, *rest: _transitions(network, words),
     "greedy.train_greedy": lambda learner, _, words, *rest: _training(learner, 2 * len(words.tags)),
-    "beam.parse_beam": lambda network, _, words, beam, *rest: _transitions(network, words, beam),
+    "beam.parse_beam": lambda network, _, words, order, beam, *rest: _transitions(
+        network, words, beam
+    ),
     "labels.label_arcs": lambda model, *rest: _network(model.network, *[len(rest[-1])] * 2),
     "lexicon.describe": lambda _, forms, *rest: Work(0, 2 * len(forms.spans)),
     "scoring.score_rows": _score_rows,

@@ -2,6 +2,8 @@
 
 import json
 
+import limits
+import probe
 import pytest
 import results
 from regressions import regressions
@@ -13,6 +15,18 @@ def test_regressions_are_flagged():
     saved = {"a: s": 1.0, "b: MB": 100, "c: s": 1e-5, "d, kernel s": 1e-3, "gone: s": 1.0}
     now = {"a: s": 1.2, "b: MB": 150, "c: s": 3e-5, "d, kernel s": 5e-3, "new: s": 9.0}
     assert [line.split()[1] for line in regressions(saved, now, 1.3)] == ["c:", "b:"]
+
+
+def test_every_model_has_a_limit(name, shelf, paragraphs):
+    """The estimates read the kernels' arguments, and so must follow their changes."""
+    rates = dict.fromkeys(("vector operation", "read from L2", "read from L3"), 1.0)
+    needs = limits.limits_of(limits.parsing(shelf, name, paragraphs[:200]), rates)
+    assert set(needs) - {"window.classify", "lexicon.describe"}
+    assert all(need.min() >= 0 for need in needs.values())
+
+
+def test_estimates_are_of_kernels():
+    assert set(limits.ESTIMATES) <= probe.all_kernels()
 
 
 def test_the_order_is_computed():
