@@ -69,8 +69,8 @@ def _transitions(network, words, beam=1):
 
 
 def _history(system, scorer, beam, words, order, *_):
-    """One path of two decisions a word: how many more a beam keeps is up to its pruning."""
-    decisions = 2 * np.diff(words.sentences)[order].sum()
+    """At least two decisions a word for each path, in a beam that pruning does not thin."""
+    decisions = 2 * np.diff(words.sentences)[order].sum() * beam.width
     if isinstance(scorer, Network):
         return _network(scorer, decisions, 2 * decisions)
     if isinstance(scorer, DecisionTrees):
@@ -153,6 +153,13 @@ ESTIMATES = {
     "glr.parse_glr": lambda *call: Work(0, 2 * call[-1].used[anchored.EDGES]),  # action and goto
     "pruning.prune": lambda grammar, *rest: _factored(grammar.program, rest[3], 2),
     "chart.add_sentence": _spines,
+    "pruning.choose_labels": lambda _, nodes, arcs, marginals, *rest: Work(
+        *[marginals.nbytes / LINE] * 2
+    ),
+    "features.find_differences": lambda *call: Work(0, call[-1][1]),  # a look-up for each entry
+    "linear.adagrad_step": lambda features, amounts, *rest: Work(
+        0, 2 * np.diff(features.starts)[: len(amounts)][amounts != 0].sum()
+    ),
     "viterbi.parse_best": lambda program, _, starts, n, *rest: _factored(program, n, 1),
     # The coarse grammar's inside and outside passes; what pruning leaves is not counted.
     "lexicalised.parse_lexicalised": lambda model, *rest: _factored(

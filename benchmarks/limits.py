@@ -24,6 +24,8 @@ HOT = 0.1  # the share of a workload from which a kernel has a row to itself
 
 def parsing(shelf, name, paragraphs):
     parser = fastparse.load(shelf.path(name))
+    if hasattr(parser, "decisions"):  # a full beam, whose work is known
+        parser = parser.with_search(pruning=1000)
     texts, write = paragraphs[::40], conllu.write
     if parser.format == "ptb":
         trees = fastparse.read_trees(shelf.gold("ptb", 1 if models.is_bundled(name) else 24))
@@ -35,7 +37,7 @@ def parsing(shelf, name, paragraphs):
 def workloads(shelf, kinds):
     """Names, and functions that return how many words they dealt with."""
     paragraphs = shelf.data.paragraphs()
-    for name in models.names(kinds, ["mst order=2"]):
+    for name in models.names(kinds, ["mst order=2", "shift-reduce beam=1"]):
         yield f"`{name}`", parsing(shelf, name, paragraphs)
     for kind in [kind for kind in ("transition", "mst") if kind in models.names(kinds)]:
         treebank = fastparse.Treebank.read(shelf.subset("conllu", 1500))
@@ -78,7 +80,7 @@ def rows_of(label, work, rates):
     hot = [name for name, seconds in times.most_common() if seconds > HOT * total]
     for name in hot:
         limit, bound = needs[name].max(), RESOURCES[needs[name].argmax()]
-        estimate = rounded(limit / words, 2), bound, f"{limit / times[name] / 1e9:.0%}"
+        estimate = rounded(limit / words, 2), bound, f"{rounded(limit / times[name] / 1e7, 2)}%"
         kernel = f"`{name.split('.')[1]}`"
         yield [label, kernel, *cost(times[name]), *(estimate if limit else [""] * 3)]
         label = ""
