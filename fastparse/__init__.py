@@ -16,13 +16,18 @@ if TYPE_CHECKING:
     from fastparse.constituency.collins import CollinsParser as CollinsParser
     from fastparse.constituency.collins96 import Collins96Parser as Collins96Parser
     from fastparse.constituency.convert import read_trees as read_trees
+    from fastparse.constituency.crf.parser import CRFParser as CRFParser
     from fastparse.constituency.evaluation import evaluate_brackets as evaluate_brackets
     from fastparse.constituency.grammar import PCFG as PCFG
     from fastparse.constituency.heads import HeadRules as HeadRules
     from fastparse.constituency.history.maxent import MaxentParser as MaxentParser
     from fastparse.constituency.history.shift_reduce import ShiftReduceParser as ShiftReduceParser
     from fastparse.constituency.history.spatter import SpatterParser as SpatterParser
+    from fastparse.constituency.lr.grammar import LRGrammar as LRGrammar
+    from fastparse.constituency.lr.parser import LRParser as LRParser
     from fastparse.constituency.pcfg import PCFGParser as PCFGParser
+    from fastparse.constituency.reranking.parser import RerankingParser as RerankingParser
+    from fastparse.constituency.spine.parser import SpineParser as SpineParser
     from fastparse.constituency.tree import Tree as Tree
     from fastparse.dependency.evaluation import evaluate as evaluate
     from fastparse.dependency.graph.parsers import MSTParser as MSTParser
@@ -37,7 +42,7 @@ if TYPE_CHECKING:
     from fastparse.parser import Parser as Parser
     from fastparse.treebank import Treebank as Treebank
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULES = {
     "evaluate": "fastparse.dependency.evaluation",
@@ -46,6 +51,7 @@ _MODULES = {
     "read_trees": "fastparse.constituency.convert",
     "HeadRules": "fastparse.constituency.heads",
     "PCFG": "fastparse.constituency.grammar",
+    "LRGrammar": "fastparse.constituency.lr.grammar",
     "Tree": "fastparse.constituency.tree",
     "Parser": "fastparse.parser",
     "Treebank": "fastparse.treebank",
@@ -65,8 +71,8 @@ def load(model: str | os.PathLike[str] = DEFAULT_MODEL) -> "Parser[Any]":
 
 
 def __getattr__(name: str) -> Any:
-    if name == "inference":
-        return import_module("fastparse.inference")
+    if name in ("inference", "loglinear"):
+        return import_module(f"fastparse.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'fastparse' has no attribute {name!r}")
     return getattr(import_module(_MODULES[name]), name)

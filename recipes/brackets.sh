@@ -4,7 +4,7 @@
 # The work folder is that of english.sh, whose teacher this one starts from.
 set -euo pipefail
 recipes=$(cd "$(dirname "$0")" && pwd)
-data=$(cd "${FASTPARSE_DATA:?see docs/results.md}" && pwd)
+data=$(cd "${FASTPARSE_DATA:?see docs/benchmarks.md}" && pwd)
 cd "${1:?name the work folder of english.sh}"
 shift
 mkdir -p gold
@@ -33,3 +33,13 @@ python "$recipes/teacher/train_brackets.py" teacher/teacher.pt gold/{craft,gum}-
     --copies 1 2 --dev gold/{craft,gum}-dev.mrg -o bracket-teacher
 python "$recipes/teacher/label_brackets.py" bracket-teacher/teacher.pt silver \
     --input biomedical 0 --input conversation 1 --input general 1 "$@"
+
+# GUM's brackets, and so the teacher's, often call the wh-phrase of a question NP. Penn's call it WHNP.
+penn() { sed -E 's/\(NP (\((WP|WDT) [^()]*\)\) \(SQ )/(WHNP \1/g' "$@"; }
+penn gold/gum-train.mrg > gum-questions.mrg
+penn silver/*.mrg > silver.mrg
+[ -e en-brackets.fpm ] ||
+    fastparse train shift-reduce gold/craft-train.mrg gum-questions.mrg --silver silver.mrg \
+        -o en-brackets.fpm --dev gold/gum-dev.mrg --set beam=8 --set pruning=7 --set epochs=5 \
+        --set megabytes=15 --set "licence=CC BY-SA 4.0" --set "credit=CRAFT (University of \
+Colorado), GUM (Zeldes and others), and model-labelled open text; see NOTICE beside the bundled models"

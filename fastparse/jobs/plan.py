@@ -9,7 +9,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import fastparse
 from fastparse.errors import FastparseError
 from fastparse.formats import Options
 from fastparse.formats.streams import Source
@@ -19,6 +18,8 @@ from fastparse.jobs.task import Task, sync, write_json
 if TYPE_CHECKING:
     from fastparse.parser import Parser
 
+# The last version in which a model's output changed. A job can resume under any since.
+_OUTPUT_VERSION = "0.1.0"
 _DRAFT = re.compile(r"\.(.*)\.[0-9a-f]{8}\.part", re.DOTALL)  # as `files.atomic_output` names one
 _DRAFT_NAME = 100
 
@@ -70,7 +71,7 @@ def plan(
         for name, form, output in zip(inputs, formats, output_names([*inputs], suffix), strict=True)
     }
     manifest = {
-        "fastparse": fastparse.__version__,
+        "fastparse": _OUTPUT_VERSION,
         "model": {"kind": parser.kind, "checksum": f"{parser.checksum:08x}"},
         "options": {**asdict(options), "compress": compression or "none"},
         "inputs": entries,
