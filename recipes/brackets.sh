@@ -22,7 +22,7 @@ shards() {
     shift 3
     for name; do files+=("$data/text/$name.txt.xz"); done
     python "$recipes/make_shards.py" "$tokeniser" "$folder" "${files[@]}" \
-        --characters "$characters" --most 25
+        --characters "$characters" --most 40
 }
 shards craft-tokeniser.fpm biomedical 170000 plos
 shards en conversation 120000 topical-chat common-voice fiction
