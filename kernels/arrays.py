@@ -30,5 +30,11 @@ class Strings(NamedTuple):
 
 
 @inner
+def signed(value: Any) -> int:
+    """An integer as int64. Numba would unify an unsigned one with others as a float."""
+    return np.int64(value)  # type: ignore[return-value]
+
+
+@inner
 def span(spans: Spans, index: int) -> tuple[Any, Any]:
     return np.int64(spans[index, 0]), np.int64(spans[index, 1])

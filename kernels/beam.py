@@ -23,15 +23,11 @@ from fastparse.kernels.search import (
     split,
     train_sentence,
 )
+from fastparse.kernels.states import ACTION, PREVIOUS, RESERVED, Arena, Words
 from fastparse.kernels.transition import (
-    ACTION,
     MOVES,
-    PREVIOUS,
-    RESERVED,
     SHIFT,
-    Arena,
     System,
-    Words,
     advance,
     arc_of,
     best_moves,

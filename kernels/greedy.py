@@ -19,16 +19,14 @@ from fastparse.kernels.network import (
     dot,
     prefetch_rows,
 )
+from fastparse.kernels.states import Arena, Words, clear
 from fastparse.kernels.transition import (
     MOVES,
     SHIFT,
-    Arena,
     System,
-    Words,
     advance,
     arc_of,
     best_moves,
-    clear,
     label_set,
     legal_moves,
     read_tree,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastparse.kernels.arrays import FIELDS, LANES, Array, Floats, Ints
+from fastparse.kernels.arrays import LANES, Array, Floats, Ints, signed
 from fastparse.kernels.backprop import DROPPED, NEGLIGIBLE, Learner, backward, forward, push
 from fastparse.kernels.charts.generic import method, overridable
 from fastparse.kernels.features import ARITY, MAX_TEMPLATES, OFFSET, Templates
@@ -16,7 +16,7 @@ from fastparse.kernels.hashing import next_random
 from fastparse.kernels.jit import inner, outlined
 from fastparse.kernels.memory import keep_rolled, scratch
 from fastparse.kernels.network import MAX_WIDTH, Network, activate, fixed_score, prefetch_rows
-from fastparse.kernels.transition import ACTION, PREVIOUS, RESERVED, Arena, Words, clear
+from fastparse.kernels.states import ACTION, PREVIOUS, RESERVED, Arena, Words, clear
 
 MAX_BEAM = 64
 MAX_OPTIONS = 256  # legal actions in one state
@@ -45,10 +45,6 @@ class Beam(NamedTuple):
     pruning: float  # paths that trail the best by more nats are dropped
     wanted: int = 1  # complete paths
     normalised: bool = False  # whether the scores of a state's actions are made to sum to 1
-
-
-def new_arena(rows: int) -> Arena:
-    return Arena(np.empty((rows, FIELDS), np.uint16), np.empty((rows, 8), np.uint32))
 
 
 @overridable
@@ -102,6 +98,15 @@ def revisit(
     queue[0] = state
     describe(system, learner.templates, arena, queue, 1, rows)
     forward(learner, rows, 0, layers)
+
+
+@inner
+def procedure_of(bounds: Ints, action: int) -> int:
+    """`bounds` are the first actions of the procedures, and the number of actions."""
+    procedure = 0
+    while action >= bounds[procedure + 1]:
+        procedure += 1
+    return procedure
 
 
 @inner
@@ -311,7 +316,7 @@ def _update(
     for state in range(states[-1], origin, -1):
         if slopes[state] or state == leader:
             previous, slope = (
-                int(np.int64(arena.states[state, PREVIOUS])),
+                signed(arena.states[state, PREVIOUS]),
                 np.float64(slopes[state]),
             )
             slopes[previous] += slope

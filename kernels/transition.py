@@ -15,6 +15,7 @@ from fastparse.kernels.jit import inner, outlined
 from fastparse.kernels.lexicon import CLUSTER, SPELLED, WORD
 from fastparse.kernels.memory import scratch
 from fastparse.kernels.simd import load, splat, store
+from fastparse.kernels.states import ACTION, BELOW, END, FRONT, PREVIOUS, Arena, Words
 
 # The network's first classes are the moves; the others are labels, each with a direction.
 SHIFT, LEFT, RIGHT, MOVES = range(4)
@@ -34,9 +35,7 @@ _SLOT_COUNT = len(SLOTS)
 _LOOKAHEAD = 4
 _LOOKAHEAD_CELLS = _LOOKAHEAD * FIELDS
 
-# Columns of a state. BELOW is a state whose stack is this one's without its top.
-TOP, TOP_CHILDREN, BELOW, FRONT, FRONT_CHILDREN, END, PREVIOUS, ACTION = range(8)
-RESERVED = 1 + LANES  # rows of the arena: nothing, then a state record for each lane
+TOP, TOP_CHILDREN, FRONT_CHILDREN = 0, 1, 4  # columns of a state
 OVERHEAD = _LOOKAHEAD + 2  # rows that a sentence needs besides its words and moves
 
 _DISTANCES = np.array([0, 1, 2, 3, 4, 5, 6, 6, 7, 7, 7, 8, 8, 8, 8, 8, 9], np.uint16)
@@ -50,26 +49,6 @@ class System(NamedTuple):
     members: Shorts
     relations: Shorts  # of each class, from 1; 0 for the moves
     lifts: Shorts  # the relation of the true head, where the class marks a lifted arc
-
-
-class Words(NamedTuple):
-    records: Records
-    tags: Ints
-    rivals: Ints
-    sentences: Ints
-
-
-class Arena(NamedTuple):
-    """Row `i` holds a word's record, or a state and the record of children that it made."""
-
-    records: Records
-    states: NDArray[np.uint32]
-
-
-@inner
-def clear(arena: Arena) -> None:
-    store(arena.records, 0, splat(np.uint16(0), FIELDS))
-    store(arena.states, 0, splat(np.uint32(0), 8))
 
 
 @outlined

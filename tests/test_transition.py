@@ -19,6 +19,7 @@ from fastparse.kernels.features import MAX_TEMPLATES
 from fastparse.kernels.network import FLOAT_UNIT, Network
 from fastparse.kernels.projective import lift_arcs, lower_arcs
 from fastparse.kernels.search import Lesson
+from fastparse.kernels.states import RESERVED, Words, clear
 from fastparse.learning.calibration import calibration_error
 from fastparse.learning.templates import parse_templates
 from fastparse.learning.trainer import Hyperparameters, Trainer
@@ -29,8 +30,8 @@ LABELS = {t.SHIFT: 0, t.LEFT: 3, t.RIGHT: 4}
 
 @numba.njit
 def begin(system, words, arena):
-    t.clear(arena)
-    return t.start_sentence(system, words, 0, arena, t.RESERVED)
+    clear(arena)
+    return t.start_sentence(system, words, 0, arena, RESERVED)
 
 
 @numba.njit
@@ -42,7 +43,7 @@ def step(system, arena, state, move, label):
 @numba.njit
 def inspect(templates, arena, state, gold, rows):
     t.state_rows(templates, arena, np.full(1, state), 1, rows)
-    return t.legal_moves(arena.states, state), t.best_moves(arena.states, state, t.RESERVED, gold)
+    return t.legal_moves(arena.states, state), t.best_moves(arena.states, state, RESERVED, gold)
 
 
 def ints(values):
@@ -76,7 +77,7 @@ class Toy:
         )
         records = describe(parser.lexicon, fastparse.strings.pack(forms))
         tags = np.zeros(len(forms), np.int32)
-        self.words, self.size = t.Words(records, tags, tags - 1, ints([0, len(forms)])), len(forms)
+        self.words, self.size = Words(records, tags, tags - 1, ints([0, len(forms)])), len(forms)
         attributes = {"word": training.Attribute(0, 64), "count": training.Attribute(t.VALENCY, 8)}
         settings = Hyperparameters(
             feature_dropout=0, hidden_dropout=0, damping=1e12, rate=1e3, output_rate=0

@@ -57,7 +57,8 @@ class ConstituencyParser(Parser[M]):
     @property
     def settings(self) -> Any:
         try:
-            return _parsed(self.Settings, *dict(self.info["settings"]).items())
+            kind: Any = self.Settings
+            return _parsed(kind, *dict(self.info["settings"]).items())
         except (ValueError, LookupError, TypeError):
             raise ModelError("the model is corrupt: its settings are wrong") from None
 

@@ -13,8 +13,9 @@ from fastparse.kernels.beam import Arcs, parse_beam
 from fastparse.kernels.greedy import parse_greedy
 from fastparse.kernels.network import MAX_WIDTH, STRIP, Network
 from fastparse.kernels.projective import lower_arcs
-from fastparse.kernels.search import GROUP_WORDS, LONGEST_SEARCH, MAX_BEAM, new_arena
-from fastparse.kernels.transition import OVERHEAD, RESERVED, Arena, System, Words
+from fastparse.kernels.search import GROUP_WORDS, LONGEST_SEARCH, MAX_BEAM
+from fastparse.kernels.states import RESERVED, Arena, Words, new_arena
+from fastparse.kernels.transition import OVERHEAD, System
 from fastparse.learning.calibration import Calibrator, calibrate, verify_calibrator
 from fastparse.learning.classifier import verify_network, verify_sets
 from fastparse.modelfile import require, within

@@ -19,7 +19,8 @@ from fastparse.kernels.arrays import FIELDS, LANES, Array, Ints, Records
 from fastparse.kernels.beam import train_beam
 from fastparse.kernels.greedy import train_greedy
 from fastparse.kernels.projective import lift_arcs
-from fastparse.kernels.transition import LEFT, MOVES, RIGHT, SIDE, System, Words
+from fastparse.kernels.states import Words
+from fastparse.kernels.transition import LEFT, MOVES, RIGHT, SIDE, System
 from fastparse.learning.calibration import UNCALIBRATED, fit_calibrator
 from fastparse.learning.candidates import SetList, count_events, likely_classes
 from fastparse.learning.templates import Attribute, parse_templates

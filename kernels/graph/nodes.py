@@ -17,7 +17,8 @@ from fastparse.kernels.lexicon import (
     WORD,
 )
 from fastparse.kernels.simd import load, splat, store
-from fastparse.kernels.transition import RIVAL, TAG, UPOS, VERB_FORM, XPOS, Words
+from fastparse.kernels.states import Words
+from fastparse.kernels.transition import RIVAL, TAG, UPOS, VERB_FORM, XPOS
 
 # These take the place of fields that no template of these parsers reads.
 BEFORE, AFTER, BITS4, BITS6, MARKER, POS = PREFIX2, SUFFIX1, SUFFIX2, SUFFIX4, VERB_FORM, XPOS

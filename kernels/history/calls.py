@@ -28,7 +28,7 @@ from fastparse.kernels.search import (
     successor,
     train_sentence,
 )
-from fastparse.kernels.transition import RESERVED, Arena, Words, clear
+from fastparse.kernels.states import RESERVED, Arena, Words, clear
 
 # The functions without a decorator are compiled by `specialise`, once for each system.
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from fastparse.kernels.arrays import Array, Ints, Matrix
 from fastparse.kernels.features import Templates
-from fastparse.kernels.history.stack import procedure_of
 from fastparse.kernels.jit import inner, kernel, outlined
+from fastparse.kernels.search import procedure_of
 
 # Columns of a node. Its children are NO and NO + 1. In a leaf, NO is minus its row of scores.
 FEATURE, LOW, HIGH, NO = range(4)

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastparse.kernels.arrays import Array, Ints, Shorts
+from fastparse.kernels.arrays import Array, Ints, Shorts, signed
 from fastparse.kernels.features import TERMS
 from fastparse.kernels.history.stack import (
     CHILD,
@@ -22,11 +22,9 @@ from fastparse.kernels.history.stack import (
     close,
     copy_tree,
     end_queue,
-    index,
     made_by,
     mark,
     may_grow,
-    procedure_of,
     shift,
     shift_word,
     stack_system,
@@ -35,7 +33,8 @@ from fastparse.kernels.history.stack import (
 )
 from fastparse.kernels.jit import inner, outlined
 from fastparse.kernels.memory import keep_rolled, prefetch
-from fastparse.kernels.transition import BELOW, END, FRONT, Arena
+from fastparse.kernels.search import procedure_of
+from fastparse.kernels.states import BELOW, END, FRONT, Arena
 from fastparse.kernels.trees.heads import HeadTable
 
 TAGGING, CHUNKING, BUILDING, CHECKING = range(4)
@@ -50,7 +49,7 @@ def _next_pass(system: Any, arena: Arena, top: int, current: int) -> int:
     records, states = arena
     end, tree = top + 1, top
     while records[tree, LABEL]:
-        end, tree = end + 1, index(states[tree, BELOW])
+        end, tree = end + 1, signed(states[tree, BELOW])
     front, tree = end, top
     while records[tree, LABEL]:
         front -= 1
@@ -60,7 +59,7 @@ def _next_pass(system: Any, arena: Arena, top: int, current: int) -> int:
         else:
             copy_tree(arena, tree, front)
             records[front, MARK] = 0
-        tree = index(states[front, BELOW])
+        tree = signed(states[front, BELOW])
     state = end_queue(arena, front, end, states[states[top, END], FIRST])
     records[end, MARK] = current + 1  # the row that ends a queue says which pass reads it
     if current == TAGGING:
@@ -73,7 +72,7 @@ def _next_pass(system: Any, arena: Arena, top: int, current: int) -> int:
 def _is_flat(arena: Arena, tree: int) -> bool:
     states, first = arena.states, arena.states[tree, OTHER]
     while tree != first and not states[tree, CHILD]:
-        tree = index(states[tree, BELOW])
+        tree = signed(states[tree, BELOW])
     return not states[tree, CHILD]
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastparse.kernels.arrays import Array, Ints, Shorts
+from fastparse.kernels.arrays import Array, Ints, Shorts, signed
 from fastparse.kernels.history.stack import (
     CHILDREN,
     FIRST,
@@ -28,7 +28,6 @@ from fastparse.kernels.history.stack import (
     add_set,
     extended_rule,
     gather,
-    index,
     joined_traits,
     made_by,
     shift_word,
@@ -36,7 +35,7 @@ from fastparse.kernels.history.stack import (
     words_remain,
 )
 from fastparse.kernels.jit import inner
-from fastparse.kernels.transition import BELOW, END, FRONT, Arena
+from fastparse.kernels.states import BELOW, END, FRONT, Arena
 
 
 @inner
@@ -47,7 +46,7 @@ def _context(records: Array, tree: int) -> Any:
 @inner
 def _reduce(arena: Arena, right: int, head_is_right: int, new: int) -> None:
     records, states = arena
-    left = index(states[right, BELOW])
+    left = signed(states[right, BELOW])
     head, other = (right, left) if head_is_right else (left, right)
     gather(arena, left, head, right, new)
     rule, children = records[head, LABEL], np.uint16(1)

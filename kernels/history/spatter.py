@@ -24,7 +24,7 @@ from fastparse.kernels.history.stack import (
     tag_actions,
     words_remain,
 )
-from fastparse.kernels.transition import BELOW, Arena
+from fastparse.kernels.states import BELOW, Arena
 from fastparse.kernels.trees.heads import HeadTable
 
 # A tree's mark. A first child extends to the right, a last one to the left, and the others up.

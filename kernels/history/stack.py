@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from fastparse.kernels.arrays import FIELDS, LANES, Array, Ints, Shorts
+from fastparse.kernels.arrays import FIELDS, LANES, Array, Shorts, signed
 from fastparse.kernels.charts.generic import overridable
 from fastparse.kernels.features import MAX_ATOMS, MAX_SLOTS, Templates, find_rows, gather_atoms
 from fastparse.kernels.jit import inner, outlined
@@ -16,7 +16,7 @@ from fastparse.kernels.lexicon import SPELLED
 from fastparse.kernels.memory import scratch
 from fastparse.kernels.search import MAX_OPTIONS
 from fastparse.kernels.simd import load, splat, store
-from fastparse.kernels.transition import ACTION, BELOW, END, FRONT, PREVIOUS, RESERVED, Arena, Words
+from fastparse.kernels.states import ACTION, BELOW, END, FRONT, PREVIOUS, RESERVED, Arena, Words
 from fastparse.kernels.trees.heads import STACK_COLUMNS, HeadTable, add_child, head_of, open_phrase
 
 MAX_UNARIES = 4  # phrases over one span, TOP apart
@@ -69,12 +69,6 @@ def rows_needed(system: Any, words: int, sentences: int, width: int) -> int:
     """For any paths. Few of them are ever touched, so they cost no memory."""
     path: int = system.rows_per_word * words + 2 * (LOOKAHEAD + 2) * sentences
     return RESERVED + 2 * words + (LOOKAHEAD + 3) * sentences + width * path
-
-
-@inner
-def index(row: int) -> int:
-    """As int64, like any integer argument: Numba would unify it with others as a float."""
-    return row
 
 
 @inner
@@ -165,7 +159,7 @@ def gather(arena: Arena, first: int, head: int, last: int, new: int) -> None:
     store(records, new * FIELDS, load(records, head * FIELDS, FIELDS))
     states[new, FIRST], states[new, BELOW] = states[first, FIRST], states[first, BELOW]
     states[new, CHILD] = last
-    width = states[states[last, FRONT], FIRST] - index(states[first, FIRST])
+    width = states[states[last, FRONT], FIRST] - signed(states[first, FIRST])
     records[new, WIDTH] = _WIDTHS[min(width, len(_WIDTHS) - 1)]
     records[new, FIRST_CHILD], records[new, LAST_CHILD] = (
         records[first, LABEL],
@@ -190,14 +184,14 @@ def close(table: HeadTable, arena: Arena, last: int, label: int, new: int, spare
     """Make a phrase of a marked tree and its siblings. Rows from `spare` on are overwritten."""
     records, states = arena
     search = scratch(np.int32, 0, STACK_COLUMNS)
-    first, child, count = index(states[last, OTHER]), last, 1
+    first, child, count = signed(states[last, OTHER]), last, 1
     states[spare, 0] = last
     while child != first:
-        child = states[spare + count, 0] = index(states[child, BELOW])
+        child = states[spare + count, 0] = signed(states[child, BELOW])
         count += 1
     open_phrase(search)
     for k in range(count - 1, -1, -1):
-        child = index(states[spare + k, 0])
+        child = signed(states[spare + k, 0])
         add_child(table, search, label, records[child, LABEL] - 1, child)
     gather(arena, first, head_of(search), last, new)
     records[new, LABEL], records[new, CHILDREN] = label + 1, count
@@ -214,7 +208,7 @@ def may_grow(arena: Arena, tree: int) -> bool:
     for _ in range(MAX_UNARIES - 1):
         if arena.records[tree, CHILDREN] != 1:
             return True
-        tree = index(arena.states[tree, CHILD])
+        tree = signed(arena.states[tree, CHILD])
     return not arena.records[tree, CHILDREN]
 
 
@@ -223,15 +217,6 @@ def add_set(members: Shorts, start: int, scale: int, add: int, actions: Array, c
     for k in range(members[start]):
         actions[count + k] = members[start + 1 + k] * scale + add
     return count + members[start]
-
-
-@inner
-def procedure_of(bounds: Ints, action: int) -> int:
-    """`bounds` are the first actions of the procedures, and the number of actions."""
-    procedure = 0
-    while action >= bounds[procedure + 1]:
-        procedure += 1
-    return procedure
 
 
 @inner
@@ -285,13 +270,13 @@ def _read_brackets(
     while depth:
         depth -= 1
         tree, end = pending[depth, 0], pending[depth, 1]
-        first, child = index(states[tree, FIRST]), index(states[tree, CHILD])
+        first, child = signed(states[tree, FIRST]), signed(states[tree, CHILD])
         out.nodes[at, 0], out.nodes[at, 1] = first - base - 1, end - base - 1
         out.nodes[at, 2] = records[tree, LABEL] - 1
         at += records[tree, MARK] != OPEN
         while child and end > first:
             pending[depth, 0], pending[depth, 1], depth = child, end, depth + 1
-            child, end = index(states[child, BELOW]), index(states[child, FIRST])
+            child, end = signed(states[child, BELOW]), signed(states[child, FIRST])
     out.sentences[parse], out.scores[parse], out.sizes[parse] = sentence, score, at - out.filled[1]
     out.filled[0], out.filled[1] = parse + 1, at
 

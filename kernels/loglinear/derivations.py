@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from fastparse.kernels.arrays import Array, Ints, Keys, Matrix
+from fastparse.kernels.arrays import Array, Ints, Keys, Matrix, signed
 from fastparse.kernels.charts.forest import Ranking, Sampler, Walk, derive, next_best
 from fastparse.kernels.hypergraph import LEAF, LEFT, PART, RIGHT, Forest, Scored, through, viterbi
 from fastparse.kernels.jit import kernel
@@ -20,7 +18,7 @@ def rank_derivations(
     scored: Scored, walk: Walk, ranking: Ranking, lengths: Array, totals: Array
 ) -> int:
     """Put the best derivations in `ranking.edges`. How many there are, or -1 if one is too long."""
-    root = np.int64(scored.forest.roots[0])
+    root = signed(scored.forest.roots[0])
     for rank in range(len(totals)):
         length, totals[rank] = next_best(scored, root, scored.inside[root], rank, walk, ranking)
         if length <= 0:
@@ -32,7 +30,7 @@ def rank_derivations(
 @kernel
 def sample_derivation(scored: Scored, walk: Walk, state: Keys) -> int:
     """Put a sample in `walk.edges`, given summed inside scores. Its length, or -1 if too long."""
-    return derive(Sampler(scored, walk, state), np.int64(scored.forest.roots[0]), walk, 0)
+    return derive(Sampler(scored, walk, state), signed(scored.forest.roots[0]), walk, 0)
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastparse.kernels.arrays import Array, Floats, Ints, Matrix
+from fastparse.kernels.arrays import Array, Floats, Ints, Matrix, signed
 from fastparse.kernels.graph.nodes import NOTHING
 from fastparse.kernels.graph.parts import DEPENDENT, HEAD, OTHER
 from fastparse.kernels.hypergraph import LEAF, LEFT, PART, RIGHT, Forest
@@ -175,7 +175,7 @@ def _trigrams(
             continue
         # An arc's INNER and OUTER trigrams share a block: the two without a third, then the rest.
         other = np.uint64(0 if bare else lattice.sites[np.uint64(previous), SITE_ARC])
-        place = np.uint64(alone if bare else alone + 2 - (kind == OUTER) + np.int64(other) - origin)
+        place = np.uint64(alone if bare else alone + 2 - (kind == OUTER) + signed(other) - origin)
         if not chart.trigrams[place]:
             words = own[DEPENDENT], own[HEAD], NOTHING if bare else arcs[other, DEPENDENT]
             second = 0 if bare else arcs[other, ARC_LABEL] + 1
@@ -187,7 +187,7 @@ def _trigrams(
 @inner
 def _bound(chart: Chart, root: int, arc: int, sense: int, end: int, step: int) -> Any:
     """The part for a modifier whose phrase runs to `end` in the direction `step`."""
-    cell, side = chart.cells[np.uint64(sense), np.uint64(end)], np.int64(step > 0)
+    cell, side = chart.cells[np.uint64(sense), np.uint64(end)], signed(step > 0)
     if not cell[_BOUNDS + side]:
         words = chart.lattice.arcs[arc, DEPENDENT], root + end, NOTHING
         atoms = _spine_atoms(chart, sense)

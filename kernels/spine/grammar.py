@@ -2,9 +2,7 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from fastparse.kernels.arrays import Ints, Matrix
+from fastparse.kernels.arrays import Ints, Matrix, signed
 from fastparse.kernels.jit import inner, kernel
 
 TAG = 0  # the foot of every spine, whatever the word's tag; phrases are numbered from 1
@@ -54,7 +52,7 @@ def _level(
             return edge, False
         if grammar.labels[words[word, LABEL], TYPE] == REGULAR and not copy:
             return edge, True
-        edge, copy = np.int64(jumps[edge, 1]), False
+        edge, copy = signed(jumps[edge, 1]), False
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastparse.kernels.arrays import Array, Ints, Keys, Matrix
+from fastparse.kernels.arrays import Array, Ints, Keys, Matrix, signed
 from fastparse.kernels.hashing import find, mix
 from fastparse.kernels.hypergraph import LEAF
 from fastparse.kernels.jit import inner, kernel, outlined
@@ -99,9 +99,9 @@ def _offer(
     items, edge, mask = stack.items, stack.used[_EDGES], len(stack.slots) - 1
     if edge == step.room or stack.used[_ITEMS] == len(items):
         return
-    slot = np.int64(mix(below << 24 | (reduction if left else state), left) >> 1) & mask
+    slot = signed(mix(below << 24 | (reduction if left else state), left) >> 1) & mask
     while True:
-        k = np.int64(stack.slots[slot]) - 1
+        k = signed(stack.slots[slot]) - 1
         if k < 0:
             k, row = stack.used[_ITEMS], items[stack.used[_ITEMS]]
             queue = (stack.vertices[below, _POSITION] + 1) * stack.levels - 1 - height
@@ -131,22 +131,22 @@ def _pop(
 ) -> None:
     """Go on with a reduction in `state` that has come to `vertex`, with `left` links to pop."""
     stack, parent = step.stack, step.table.parents[step.table.rules[reduction]]
-    link = np.int64(stack.vertices[vertex, _LINK]) if left else 0  # a unary rule takes one turn
+    link = signed(stack.vertices[vertex, _LINK]) if left else 0  # a unary rule takes one turn
     while link >= 0:
-        below, child, score = vertex, np.int64(LEAF), inside
+        below, child, score = vertex, signed(LEAF), inside
         if left:
-            below = np.int64(stack.links[link, _LINK_BELOW])
-            child, score = np.int64(stack.links[link, _NODE]), score + stack.link_scores[link]
-        link = np.int64(stack.links[link, _OLDER]) if left else -1
+            below = signed(stack.links[link, _LINK_BELOW])
+            child, score = signed(stack.links[link, _NODE]), score + stack.link_scores[link]
+        link = signed(stack.links[link, _OLDER]) if left else -1
         start, prefix = stack.vertices[below, _POSITION], stack.prefixes[below]
         least = _least(stack, start)
         if prefix + score + step.bonus < least:
             continue
         item, height, action = (state, below, reduction, left - 1), 0, 0.0
         if left <= 1:
-            reached = np.int64(step.table.moves[stack.vertices[below, _VERTEX_STATE], parent])
+            reached = signed(step.table.moves[stack.vertices[below, _VERTEX_STATE], parent])
             action = _log_probability(step, state, reduction, reached)
-            item, height = (reached, below, np.int64(parent), 0), np.int64(stack.heights[parent])
+            item, height = (reached, below, signed(parent), 0), signed(stack.heights[parent])
             score += action + step.bonus
             if reached < 0 or prefix + score < least:  # the first only in a corrupt table
                 continue
@@ -158,7 +158,7 @@ def _pop(
 def _link(step: _Step, state: int, below: int, node: int, inside: float) -> None:
     """Put a link on the stack, and its vertex if that is new."""
     stack, link = step.stack, step.stack.used[_LINKS]
-    vertex = np.int64(stack.tops[state])
+    vertex = signed(stack.tops[state])
     if not (
         vertex < stack.used[_VERTICES]
         and stack.vertices[vertex, _POSITION] == step.position
@@ -215,14 +215,14 @@ def _settle(step: _Step, k: int, out: Builder) -> None:
 @outlined
 def _shift(step: _Step, first: int, out: Builder) -> Any:
     """From the vertices at this position, which start at `first`. Returns the root at the end."""
-    stack, root = step.stack, np.int64(LEAF)
+    stack, root = step.stack, signed(LEAF)
     for k in range(stack.used[_ITEMS]):
         stack.slots[stack.items[k, _SLOT]] = 0
     stack.used[_ITEMS] = stack.used[_EDGES] = 0
     stack.agenda[: (step.position + 1) * stack.levels] = -1
     for vertex in range(first, stack.used[_VERTICES]):
         state, link = stack.vertices[vertex, _VERTEX_STATE], stack.vertices[vertex, _LINK]
-        reached = np.int64(step.table.moves[state, step.lookahead])
+        reached = signed(step.table.moves[state, step.lookahead])
         if reached < 0:
             continue
         action = _log_probability(step, state, SHIFT, reached)
@@ -233,7 +233,7 @@ def _shift(step: _Step, first: int, out: Builder) -> Any:
             )
             root = end_node(out)
         elif stack.prefixes[vertex] + inside >= _least(stack, -1):
-            _offer(step, item, 0, inside, action, (np.int64(LEAF), np.int64(LEAF)))
+            _offer(step, item, 0, inside, action, (signed(LEAF), signed(LEAF)))
     return root
 
 
@@ -250,13 +250,13 @@ def parse_glr(
 ) -> None:
     """An edge has the label of the symbol that it shifts or reduces to, and that action's score."""
     for sentence, size in enumerate(lengths):
-        oldest, first, root = out.used[NODES], 0, np.int64(LEAF)
+        oldest, first, root = out.used[NODES], 0, signed(LEAF)
         stack.vertices[0], stack.vertices[0, _LINK], stack.prefixes[0] = 0, -1, 0.0
         stack.used[_VERTICES], stack.used[_LINKS] = 1, 0
         bonus, room = _BONUS - actions.mean, min(len(stack.edges), MOST_EDGES // (size + 1))
         for position in range(size + 1):
             word = words[starts[sentence] + position] if position < size else table.terminals
-            step = _Step(table, actions, stack, position, np.int64(word), bonus, room)
+            step = _Step(table, actions, stack, position, signed(word), bonus, room)
             stack.bests[: position + 1] = stack.bests[-1] = -np.inf
             stack.beam[0] = beam
             for queue in range(position * stack.levels - 1, -1, -1):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastparse.kernels.arrays import Array, Ints, Matrix
+from fastparse.kernels.arrays import Array, Ints, Matrix, signed
 from fastparse.kernels.jit import inner, kernel
 
 BITS = 64
@@ -29,7 +29,7 @@ class Table(NamedTuple):
 
 @inner
 def _reduction(table: Table, state: int, rule: int) -> Any:
-    low, high = np.int64(table.reductions[state]), np.int64(table.reductions[state + 1])
+    low, high = signed(table.reductions[state]), signed(table.reductions[state + 1])
     while high - low > 1:
         middle = (low + high) >> 1
         low, high = (middle, high) if table.rules[middle] <= rule else (low, middle)
@@ -59,22 +59,22 @@ def find_lookaheads(
     while pending:
         pending = False
         for pair in range(len(gotos)):
-            origin, parent = np.int64(gotos[pair, 0]), gotos[pair, 1]
+            origin, parent = signed(gotos[pair, 0]), gotos[pair, 1]
             if not stale[origin, parent - base]:
                 continue
             stale[origin, parent - base], after = False, follow[origin, parent - base]
             for rule in range(firsts[parent], firsts[parent + 1]):
                 state, last = origin, table.children[table.bodies[rule + 1] - 1]
                 for at in range(table.bodies[rule], table.bodies[rule + 1] - 1):
-                    state = np.int64(table.moves[state, table.children[at]])
+                    state = signed(table.moves[state, table.children[at]])
                 if last >= base and _include(follow[state, last - base], after):
                     stale[state, last - base] = pending = True
     for pair in range(len(gotos)):
-        origin, parent = np.int64(gotos[pair, 0]), gotos[pair, 1]
+        origin, parent = signed(gotos[pair, 0]), gotos[pair, 1]
         for rule in range(firsts[parent], firsts[parent + 1]):
             state = origin
             for at in range(table.bodies[rule], table.bodies[rule + 1]):
-                state = np.int64(table.moves[state, table.children[at]])
+                state = signed(table.moves[state, table.children[at]])
             reduction, target = _reduction(table, state, rule), table.moves[origin, parent]
             _include(table.lookaheads[reduction], follow[origin, parent - base])
             reached[0, reduction] += reached[1, reduction] != target

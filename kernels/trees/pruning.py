@@ -7,9 +7,7 @@ of unary rules, which may be empty. A word is a chain with no child.
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from fastparse.kernels.arrays import Array, Floats, Ints, Matrix
+from fastparse.kernels.arrays import Array, Floats, Ints, Matrix, signed
 from fastparse.kernels.hypergraph import LEAF
 from fastparse.kernels.jit import inner, kernel, outlined
 from fastparse.kernels.trees.anchored import NODES, Builder, add_edge, end_node, end_sentence
@@ -127,7 +125,7 @@ def prune(
     """`leaves[word, tag]` is the exponential of `logs`, times any constant for each word."""
     program, goal = grammar.program, grammar.uppers[grammar.start]
     for sentence, size in enumerate(lengths):
-        at, first, root = starts[sentence], out.used[NODES], np.int64(LEAF)
+        at, first, root = starts[sentence], out.used[NODES], signed(LEAF)
         inside(False, program, space.cells, leaves[at:], size)
         if outside(program, space.cells, space.slopes, goal, size):
             root = _fill(grammar, space, math.exp(-pruning), logs[at : at + size], out)

@@ -21,7 +21,7 @@ from fastparse.kernels.graph.nodes import Attributes
 from fastparse.kernels.spine import chart
 from fastparse.kernels.spine.grammar import FURTHER, REGULAR, SISTER, TAG
 from fastparse.kernels.spine.pruning import CLASSES, COMPONENTS, WIDTH
-from fastparse.kernels.transition import Words
+from fastparse.kernels.states import Words
 from fastparse.parser import from_bytes
 
 

@@ -14,7 +14,7 @@ from fastparse.constituency.pcfg import PCFGModel
 from fastparse.constituency.transforms import original
 from fastparse.kernels.arrays import Array
 from fastparse.kernels.linear import Features, score_parts
-from fastparse.kernels.transition import Words
+from fastparse.kernels.states import Words
 from fastparse.kernels.trees.anchor_features import Extractor, Text, extract
 from fastparse.kernels.trees.anchored import END
 from fastparse.learning.forests import forest_best, forest_marginals

@@ -16,7 +16,7 @@ from fastparse.constituency.parses import Categories, Parses
 from fastparse.constituency.pcfg import PCFGModel, PCFGParser, PCFGSettings, verify_pcfg
 from fastparse.kernels.arrays import Array, Ints, Records
 from fastparse.kernels.features import TERMS
-from fastparse.kernels.transition import Words
+from fastparse.kernels.states import Words
 from fastparse.kernels.trees.anchor_features import SLOTS, Extractor
 from fastparse.learning.templates import verify_templates
 from fastparse.modelfile import require, within

@@ -11,7 +11,7 @@ from fastparse.constituency.crf.grammar import Candidates, Generator
 from fastparse.constituency.treebank import BracketTreebank
 from fastparse.formats.ptb import category
 from fastparse.kernels.arrays import Array, Floats
-from fastparse.kernels.transition import Words
+from fastparse.kernels.states import Words
 from fastparse.kernels.trees.anchor_features import Extractor
 from fastparse.learning.linear import Likelihood, fit_online
 from fastparse.progress import progress_bar

@@ -13,8 +13,8 @@ from fastparse.kernels.charts.generic import specialise
 from fastparse.kernels.features import OFFSET, Templates
 from fastparse.kernels.history import calls, stack
 from fastparse.kernels.history.calls import Decisions
-from fastparse.kernels.search import MAX_OPTIONS, new_arena
-from fastparse.kernels.transition import Words
+from fastparse.kernels.search import MAX_OPTIONS
+from fastparse.kernels.states import Words, new_arena
 from fastparse.learning.candidates import SetList, count_events, likely_classes
 from fastparse.learning.templates import Attribute, Feature, parse_templates, template_table
 from fastparse.modelfile import encode

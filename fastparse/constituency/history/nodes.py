@@ -12,7 +12,7 @@ from fastparse.constituency.treebank import BracketTreebank
 from fastparse.formats import ptb
 from fastparse.kernels.arrays import Array, Ints
 from fastparse.kernels.history.stack import MAX_UNARIES
-from fastparse.kernels.transition import Words
+from fastparse.kernels.states import Words
 from fastparse.strings import offsets_of
 from fastparse.treebank import Vocabulary
 

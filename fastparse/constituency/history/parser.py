@@ -17,8 +17,8 @@ from fastparse.formats import ptb
 from fastparse.kernels.arrays import LANES, Array, Ints, Records, Shorts
 from fastparse.kernels.charts.generic import specialise
 from fastparse.kernels.history import calls, stack
-from fastparse.kernels.search import GROUP_WORDS, LONGEST_SEARCH, MAX_BEAM, Beam, new_arena
-from fastparse.kernels.transition import Words
+from fastparse.kernels.search import GROUP_WORDS, LONGEST_SEARCH, MAX_BEAM, Beam
+from fastparse.kernels.states import Words, new_arena
 from fastparse.kernels.trees.heads import HeadTable
 from fastparse.learning.classifier import classify, verify_sets
 from fastparse.modelfile import require

@@ -19,7 +19,8 @@ from fastparse.kernels.arrays import Array
 from fastparse.kernels.history import stack
 from fastparse.kernels.history.calls import teach_decisions, teach_paths
 from fastparse.kernels.history.shift_reduce import ShiftReduce
-from fastparse.kernels.search import Beam, new_arena
+from fastparse.kernels.search import Beam
+from fastparse.kernels.states import new_arena
 from fastparse.learning.trainer import Hyperparameters, Trainer, default_passes
 
 # The slots are described in kernels/history/stack.py. A mark says that a phrase is still open.

@@ -1,5 +1,7 @@
 """The trees of an LR table whose actions have the greatest geometric mean probability."""
 
+from typing import Any
+
 import numpy as np
 
 from fastparse.constituency.forests import Anchored, build_forests
@@ -23,12 +25,13 @@ def _new_stack(table: Table, heights: Ints, longest: int) -> Stack:
     def rows(count: int, columns: int) -> tuple[Array, Array]:
         return np.empty((count, columns), np.int32), np.empty(count)
 
-    return Stack(
+    fields: list[Any] = [
         *(heights, levels, *rows(links, 3), *rows(links, 3)),
         *(*rows(MAX_ITEMS, 7), *rows(_EDGES_AN_ITEM * MAX_ITEMS, 3)),
         *(np.zeros(n, np.int32) for n in (2 * MAX_ITEMS, (longest + 1) * levels, len(table.moves))),
         *(np.zeros(4, np.int64), np.zeros(longest + 2), np.zeros(1)),
-    )
+    ]
+    return Stack(*fields)
 
 
 def _ranked(packed: Anchored, k: int, guess: float, steps: int) -> Parses:

@@ -21,7 +21,7 @@ from fastparse.kernels.spine.pruning import (
     Inventory,
     Shortlist,
 )
-from fastparse.kernels.transition import Words
+from fastparse.kernels.states import Words
 from fastparse.strings import NO_INTS, offsets_of
 
 ALIKE = 256  # any word is a candidate head: the last comma of a list is far from its first noun

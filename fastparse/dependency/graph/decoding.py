@@ -19,7 +19,7 @@ from fastparse.kernels.arrays import Array, Ints
 from fastparse.kernels.characters import PUNCTUATION
 from fastparse.kernels.graph.parts import DEPENDENT
 from fastparse.kernels.lexicon import KIND
-from fastparse.kernels.transition import Words
+from fastparse.kernels.states import Words
 from fastparse.learning.calibration import calibrate
 from fastparse.request import Request
 from fastparse.strings import take

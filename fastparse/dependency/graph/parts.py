@@ -13,7 +13,7 @@ from fastparse.kernels.graph.nodes import COARSE_TAGS, Attributes, Nodes, fill_n
 from fastparse.kernels.graph.parts import ARC, DEPENDENT, HEAD, Parts
 from fastparse.kernels.graph.scoring import Scorer, list_features, score_rows
 from fastparse.kernels.linear import Features
-from fastparse.kernels.transition import Words
+from fastparse.kernels.states import Words
 from fastparse.learning.linear import ALL_ONES
 from fastparse.strings import NO_INTS, offsets_of
 

@@ -13,7 +13,7 @@ from fastparse.errors import InputError
 from fastparse.kernels.arrays import Array
 from fastparse.kernels.features import OFFSET
 from fastparse.kernels.linear import count_features
-from fastparse.kernels.transition import Words
+from fastparse.kernels.states import Words
 from fastparse.learning.experts import Experts, naive_bayes
 from fastparse.progress import progress_bar
 
