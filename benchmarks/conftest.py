@@ -1,4 +1,4 @@
-"""Options, data and models, and the figures that a run saves. See docs/benchmarks.md."""
+"""Options, data and models, and the figures that a run saves. See docs/reference/benchmarks.md."""
 
 import json
 import os

@@ -9,15 +9,15 @@ import numba
 import numpy as np
 
 from fastparse.constituency.spine import search as spine_search
-from fastparse.kernels import window
-from fastparse.kernels.charts import arcs, semirings, tasks
-from fastparse.kernels.graph import scoring
-from fastparse.kernels.graph.nodes import COARSE_TAGS
-from fastparse.kernels.history.decision_trees import DecisionTrees
-from fastparse.kernels.linear import Features
-from fastparse.kernels.network import Network
-from fastparse.kernels.spine import chart as spine_chart
-from fastparse.kernels.trees import anchored
+from fastparse.kernels.constituency import anchored
+from fastparse.kernels.constituency.spine import chart as spine_chart
+from fastparse.kernels.dependency.graph import scoring
+from fastparse.kernels.dependency.graph.nodes import COARSE_TAGS
+from fastparse.kernels.inference import arcs, semirings, tasks
+from fastparse.kernels.learning import window
+from fastparse.kernels.learning.decision_trees import DecisionTrees
+from fastparse.kernels.learning.linear import Features
+from fastparse.kernels.learning.network import Network
 from fastparse.learning.linear import ALL_ONES
 
 LANES, LINE = 16, 64

@@ -109,7 +109,7 @@ class Data(NamedTuple):
 
     @classmethod
     def under(cls, folder):
-        """As docs/benchmarks.md lays them out."""
+        """As docs/reference/benchmarks.md lays them out."""
         train, test = (
             {"conllu": [folder / f"ewt/{part}.conllu.xz"], "ptb": [folder / f"craft/{part}.mrg.xz"]}
             for part in ("train", "test")

@@ -263,7 +263,7 @@ def main(argv=None):
     if not data.train["conllu"][0].exists():  # brackets alone will do
         data.train["conllu"], data.test["conllu"] = [], []
     if missing := [path for path in data.train["ptb"] + data.test["ptb"] if not path.exists()]:
-        arguments.error(f"{missing[0]} is missing; see docs/benchmarks.md")
+        arguments.error(f"{missing[0]} is missing; see docs/reference/benchmarks.md")
     study = Study(args, data)
     study.names = [name for name in study.names if data.train[models.format_of(name)]]
     study.check_data()

@@ -12,12 +12,13 @@ from fastparse.registry import DEFAULT_MODEL, KINDS
 
 if TYPE_CHECKING:
     from fastparse.clusters.brown import BrownClusters as BrownClusters
-    from fastparse.constituency.charniak import CharniakParser as CharniakParser
-    from fastparse.constituency.collins import CollinsParser as CollinsParser
-    from fastparse.constituency.collins96 import Collins96Parser as Collins96Parser
     from fastparse.constituency.convert import read_trees as read_trees
     from fastparse.constituency.crf.parser import CRFParser as CRFParser
     from fastparse.constituency.evaluation import evaluate_brackets as evaluate_brackets
+    from fastparse.constituency.generative.charniak import CharniakParser as CharniakParser
+    from fastparse.constituency.generative.collins import CollinsParser as CollinsParser
+    from fastparse.constituency.generative.collins96 import Collins96Parser as Collins96Parser
+    from fastparse.constituency.generative.pcfg import PCFGParser as PCFGParser
     from fastparse.constituency.grammar import PCFG as PCFG
     from fastparse.constituency.heads import HeadRules as HeadRules
     from fastparse.constituency.history.maxent import MaxentParser as MaxentParser
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from fastparse.constituency.history.spatter import SpatterParser as SpatterParser
     from fastparse.constituency.lr.grammar import LRGrammar as LRGrammar
     from fastparse.constituency.lr.parser import LRParser as LRParser
-    from fastparse.constituency.pcfg import PCFGParser as PCFGParser
     from fastparse.constituency.reranking.parser import RerankingParser as RerankingParser
     from fastparse.constituency.spine.parser import SpineParser as SpineParser
     from fastparse.constituency.tree import Tree as Tree

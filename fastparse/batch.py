@@ -9,10 +9,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from fastparse.kernels.arrays import PADDING, Array, Bytes, Floats, Ints, Spans, Strings
-from fastparse.kernels.columns import code_point_spans
-from fastparse.kernels.conllu_reader import Table
-from fastparse.kernels.conllu_writer import NEW_DOCUMENT, Columns
-from fastparse.kernels.trees.brackets import Brackets
+from fastparse.kernels.constituency.brackets import Brackets
+from fastparse.kernels.formats.columns import code_point_spans
+from fastparse.kernels.formats.conllu_reader import Table
+from fastparse.kernels.formats.conllu_writer import NEW_DOCUMENT, Columns
 from fastparse.parallel import ordered_map
 from fastparse.strings import NO_INTS, offsets_of, pack
 

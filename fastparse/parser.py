@@ -16,7 +16,7 @@ from fastparse.document import Document, documents_of
 from fastparse.errors import FastparseError, ModelError
 from fastparse.formats import RECORDS, Options, chunks, conllu, input_format, ptb
 from fastparse.kernels.arrays import Ints, Records
-from fastparse.kernels.lexicon import Lexicon
+from fastparse.kernels.words.lexicon import Lexicon
 from fastparse.parallel import ordered_map
 from fastparse.request import Request
 from fastparse.settings import Settings

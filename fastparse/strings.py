@@ -6,7 +6,7 @@ import numpy as np
 
 from fastparse.kernels import hashing
 from fastparse.kernels.arrays import PADDING, Array, Bytes, Ints, Keys, Spans, Strings
-from fastparse.kernels.columns import join_lines
+from fastparse.kernels.formats.columns import join_lines
 from fastparse.kernels.strings import concatenate
 
 NO_INTS: Ints = np.empty(0, np.int32)

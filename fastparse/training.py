@@ -13,8 +13,8 @@ from fastparse.files import FilePath
 from fastparse.formats import conllu, input_format
 from fastparse.formats.chunks import cut_file
 from fastparse.kernels.arrays import Array, Ints
-from fastparse.kernels.lexicon import Lexicon
-from fastparse.kernels.states import Words
+from fastparse.kernels.learning.states import Words
+from fastparse.kernels.words.lexicon import Lexicon
 from fastparse.learning.classifier import classify
 from fastparse.modelfile import encode
 from fastparse.parallel import ordered_map

@@ -14,8 +14,8 @@ from fastparse.batch import Batch
 from fastparse.errors import InputError
 from fastparse.formats import conllu, treebank_format
 from fastparse.formats.chunks import cut_conllu
-from fastparse.kernels import conllu_reader as reader
 from fastparse.kernels.arrays import Array, Ints, Strings
+from fastparse.kernels.formats import conllu_reader as reader
 from fastparse.progress import progress_bar
 from fastparse.strings import distinct, offsets_of, ranges
 

@@ -4,7 +4,7 @@
 # The work folder is that of english.sh, whose teacher this one starts from.
 set -euo pipefail
 recipes=$(cd "$(dirname "$0")" && pwd)
-data=$(cd "${FASTPARSE_DATA:?see docs/benchmarks.md}" && pwd)
+data=$(cd "${FASTPARSE_DATA:?see docs/reference/benchmarks.md}" && pwd)
 cd "${1:?name the work folder of english.sh}"
 shift
 mkdir -p gold

@@ -3,7 +3,7 @@
 # Usage: FASTPARSE_DATA=... recipes/english.sh WORK_FOLDER [options for teacher/label.py]
 set -euo pipefail
 recipes=$(cd "$(dirname "$0")" && pwd)
-data=$(cd "${FASTPARSE_DATA:?see docs/benchmarks.md}" && pwd)
+data=$(cd "${FASTPARSE_DATA:?see docs/reference/benchmarks.md}" && pwd)
 mkdir -p "${1:?name a work folder}"
 cd "$1"
 shift

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from fastparse.kernels.network import Candidates
-from fastparse.kernels.window import Classifier, train_window
+from fastparse.kernels.learning.network import Candidates
+from fastparse.kernels.learning.window import Classifier, train_window
 from fastparse.learning.classifier import classify, window_slots
 from fastparse.learning.templates import Attribute, parse_templates
 from fastparse.learning.trainer import Hyperparameters, Trainer

@@ -13,13 +13,13 @@ import toy
 import fastparse
 from fastparse.dependency import transition_training as training
 from fastparse.dependency.transition import beam_arena
-from fastparse.kernels import transition as t
-from fastparse.kernels.beam import Arcs, parse_beam, train_beam
-from fastparse.kernels.features import MAX_TEMPLATES
-from fastparse.kernels.network import FLOAT_UNIT, Network
-from fastparse.kernels.projective import lift_arcs, lower_arcs
-from fastparse.kernels.search import Lesson
-from fastparse.kernels.states import RESERVED, Words, clear
+from fastparse.kernels.dependency import transition as t
+from fastparse.kernels.dependency.beam import Arcs, parse_beam, train_beam
+from fastparse.kernels.dependency.projective import lift_arcs, lower_arcs
+from fastparse.kernels.learning.features import MAX_TEMPLATES
+from fastparse.kernels.learning.network import FLOAT_UNIT, Network
+from fastparse.kernels.learning.search import Lesson
+from fastparse.kernels.learning.states import RESERVED, Words, clear
 from fastparse.learning.calibration import calibration_error
 from fastparse.learning.templates import parse_templates
 from fastparse.learning.trainer import Hyperparameters, Trainer

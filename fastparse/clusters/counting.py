@@ -6,8 +6,8 @@ import numpy as np
 
 from fastparse.batch import Batch
 from fastparse.kernels.arrays import Ints, Keys
-from fastparse.kernels.brown import Bigrams
-from fastparse.kernels.tally import tally
+from fastparse.kernels.clusters.brown import Bigrams
+from fastparse.kernels.clusters.tally import tally
 from fastparse.progress import progress_bar
 from fastparse.strings import digests, take, unpack
 

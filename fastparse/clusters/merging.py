@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.brown import SPARE_CELLS, Bigrams, Window, run_steps
+from fastparse.kernels.clusters.brown import SPARE_CELLS, Bigrams, Window, run_steps
 from fastparse.progress import progress_bar
 
 _TABULATED = 1 << 18

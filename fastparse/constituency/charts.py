@@ -8,10 +8,8 @@ import numpy as np
 from fastparse.constituency.parses import Parses
 from fastparse.inference.inputs import buffers, check_memory
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.charts.forest import Ranking, Walk
-from fastparse.kernels.charts.lanes import LANES
-from fastparse.kernels.trees.derivations import Output
-from fastparse.kernels.trees.factored import (
+from fastparse.kernels.constituency.derivations import Output
+from fastparse.kernels.constituency.factored import (
     LEFT,
     MAX_TABLES,
     NEXT_WORD,
@@ -21,6 +19,8 @@ from fastparse.kernels.trees.factored import (
     Terms,
     row_length,
 )
+from fastparse.kernels.inference.forest import Ranking, Walk
+from fastparse.kernels.inference.lanes import LANES
 from fastparse.modelfile import require, within
 
 Product = tuple[int, int, int, float]  # target, left, right, weight

@@ -12,8 +12,8 @@ import numpy as np
 
 from fastparse.constituency import charts
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.trees.events import LEFT, RIGHT
-from fastparse.kernels.trees.lexicalised import Coarse
+from fastparse.kernels.constituency.generative.events import LEFT, RIGHT
+from fastparse.kernels.constituency.generative.lexicalised import Coarse
 from fastparse.treebank import Vocabulary
 
 Rule = tuple[int, int, tuple[int, ...], tuple[int, ...]]  # parent, head, right and left, outward

@@ -13,7 +13,7 @@ from fastparse.document import Document
 from fastparse.errors import InputError
 from fastparse.formats import ptb
 from fastparse.kernels.arrays import Array, Strings
-from fastparse.kernels.trees.crossing import count_crossing
+from fastparse.kernels.constituency.crossing import count_crossing
 from fastparse.strings import digests, mixed, offsets_of, pack, take, unpack
 
 Source = files.FilePath | Document | Batch

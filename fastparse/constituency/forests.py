@@ -7,8 +7,8 @@ import numpy as np
 
 from fastparse.constituency.parses import Parses
 from fastparse.kernels.arrays import Array, Floats
-from fastparse.kernels.hypergraph import LEAF, Forest
-from fastparse.kernels.trees.anchored import END, FULL, MOST_EDGES, NODES, START, Builder
+from fastparse.kernels.constituency.anchored import END, FULL, MOST_EDGES, NODES, START, Builder
+from fastparse.kernels.learning.hypergraph import LEAF, Forest
 
 _FIRST_EDGES, _WORDS = 1 << 16, 256
 

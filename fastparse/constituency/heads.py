@@ -13,7 +13,7 @@ from fastparse.constituency.tree import Tree
 from fastparse.errors import InputError
 from fastparse.formats import chunks, ptb
 from fastparse.kernels.arrays import Ints, Strings
-from fastparse.kernels.trees.heads import STACK_COLUMNS, HeadTable, find_heads
+from fastparse.kernels.constituency.heads import STACK_COLUMNS, HeadTable, find_heads
 from fastparse.strings import NO_INTS, distinct, pack, take
 from fastparse.treebank import Vocabulary
 

@@ -14,9 +14,9 @@ from fastparse.constituency.transforms import original
 from fastparse.constituency.tree import TOP
 from fastparse.constituency.treebank import BracketTreebank
 from fastparse.kernels.arrays import Array, Ints, Strings
-from fastparse.kernels.trees.assembly import gather_brackets, restore
-from fastparse.kernels.trees.brackets import Brackets
-from fastparse.kernels.trees.heads import HeadTable
+from fastparse.kernels.constituency.assembly import gather_brackets, restore
+from fastparse.kernels.constituency.brackets import Brackets
+from fastparse.kernels.constituency.heads import HeadTable
 from fastparse.modelfile import require, within
 from fastparse.strings import mixed, offsets_of, pack, take
 from fastparse.treebank import Vocabulary

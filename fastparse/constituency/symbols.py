@@ -11,10 +11,10 @@ from fastparse.constituency.penn import is_verb
 from fastparse.constituency.transforms import MARK, TAG
 from fastparse.constituency.tree import TOP, Tree
 from fastparse.kernels.arrays import Array, Ints, Matrix
-from fastparse.kernels.trees import events
-from fastparse.kernels.trees.counts import WIDTH
-from fastparse.kernels.trees.events import Recorder, Sentence
-from fastparse.kernels.trees.lexicalised import SUBCAT_BITS
+from fastparse.kernels.constituency.generative import events
+from fastparse.kernels.constituency.generative.counts import WIDTH
+from fastparse.kernels.constituency.generative.events import Recorder, Sentence
+from fastparse.kernels.constituency.generative.lexicalised import SUBCAT_BITS
 from fastparse.treebank import Vocabulary
 
 BASE, COMPLEMENT, ABOVE = (MARK + name for name in ("base", "complement", "^"))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastparse.kernels.arrays import Array, Ints, Records, Strings
-from fastparse.kernels.lexicon import SHAPE, SUFFIX2, UNKNOWN, WORD
+from fastparse.kernels.words.lexicon import SHAPE, SUFFIX2, UNKNOWN, WORD
 from fastparse.modelfile import require
 from fastparse.strings import pack
 from fastparse.words.corpus import Corpus

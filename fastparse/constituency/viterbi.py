@@ -8,7 +8,7 @@ from fastparse.constituency.grammar import Productions
 from fastparse.constituency.parser import Sentences
 from fastparse.constituency.parses import Parses
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.trees.viterbi import Rules, parse_best
+from fastparse.kernels.constituency.generative.viterbi import Rules, parse_best
 
 
 def _unary_steps(rules: Array, scores: Array) -> list[charts.Step]:

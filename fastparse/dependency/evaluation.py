@@ -12,9 +12,9 @@ from fastparse.errors import InputError
 from fastparse.files import FilePath
 from fastparse.formats import conllu
 from fastparse.formats.chunks import whole_conllu, whole_conllu_file
-from fastparse.kernels.alignment import Side, align_words
 from fastparse.kernels.arrays import PADDING, Array, Keys, Strings
-from fastparse.kernels.conllu_reader import DEPS
+from fastparse.kernels.dependency.alignment import Side, align_words
+from fastparse.kernels.formats.conllu_reader import DEPS
 from fastparse.strings import (
     as_lines,
     digests,

@@ -7,15 +7,15 @@ import numpy as np
 
 from fastparse.batch import Batch
 from fastparse.errors import FastparseError
-from fastparse.kernels import transition as moves
 from fastparse.kernels.arrays import LANES, Array, Ints, Records, Strings
-from fastparse.kernels.beam import Arcs, parse_beam
-from fastparse.kernels.greedy import parse_greedy
-from fastparse.kernels.network import MAX_WIDTH, STRIP, Network
-from fastparse.kernels.projective import lower_arcs
-from fastparse.kernels.search import GROUP_WORDS, LONGEST_SEARCH, MAX_BEAM
-from fastparse.kernels.states import RESERVED, Arena, Words, new_arena
-from fastparse.kernels.transition import OVERHEAD, System
+from fastparse.kernels.dependency import transition as moves
+from fastparse.kernels.dependency.beam import Arcs, parse_beam
+from fastparse.kernels.dependency.greedy import parse_greedy
+from fastparse.kernels.dependency.projective import lower_arcs
+from fastparse.kernels.dependency.transition import OVERHEAD, System
+from fastparse.kernels.learning.network import MAX_WIDTH, STRIP, Network
+from fastparse.kernels.learning.search import GROUP_WORDS, LONGEST_SEARCH, MAX_BEAM
+from fastparse.kernels.learning.states import RESERVED, Arena, Words, new_arena
 from fastparse.learning.calibration import Calibrator, calibrate, verify_calibrator
 from fastparse.learning.classifier import verify_network, verify_sets
 from fastparse.modelfile import require, within

@@ -14,13 +14,13 @@ from fastparse.dependency.transition import (
     search,
 )
 from fastparse.errors import FastparseError
-from fastparse.kernels import transition as moves
 from fastparse.kernels.arrays import FIELDS, LANES, Array, Ints, Records
-from fastparse.kernels.beam import train_beam
-from fastparse.kernels.greedy import train_greedy
-from fastparse.kernels.projective import lift_arcs
-from fastparse.kernels.states import Words
-from fastparse.kernels.transition import LEFT, MOVES, RIGHT, SIDE, System
+from fastparse.kernels.dependency import transition as moves
+from fastparse.kernels.dependency.beam import train_beam
+from fastparse.kernels.dependency.greedy import train_greedy
+from fastparse.kernels.dependency.projective import lift_arcs
+from fastparse.kernels.dependency.transition import LEFT, MOVES, RIGHT, SIDE, System
+from fastparse.kernels.learning.states import Words
 from fastparse.learning.calibration import UNCALIBRATED, fit_calibrator
 from fastparse.learning.candidates import SetList, count_events, likely_classes
 from fastparse.learning.templates import Attribute, parse_templates

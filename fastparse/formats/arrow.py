@@ -24,7 +24,7 @@ from fastparse.formats.rows import (
     undecodable,
 )
 from fastparse.kernels.arrays import PADDING, Array, Ints, Strings
-from fastparse.kernels.columns import compact, number_strings, total_length
+from fastparse.kernels.formats.columns import compact, number_strings, total_length
 from fastparse.strings import NO_INTS, offsets_of, padded, spans_between, split_lines
 
 _TYPES = {str: pa.string(), int: pa.int32(), float: pa.float32()}

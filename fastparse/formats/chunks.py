@@ -10,8 +10,8 @@ from fastparse import files
 from fastparse.batch import Batch, Chunk
 from fastparse.errors import InputError
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.characters import PARAGRAPH_GAP, last_gap, measure_gap, measure_text
-from fastparse.kernels.conllu_writer import NEW_DOCUMENT, NEW_PARAGRAPH, SAME_PARAGRAPH
+from fastparse.kernels.formats.conllu_writer import NEW_DOCUMENT, NEW_PARAGRAPH, SAME_PARAGRAPH
+from fastparse.kernels.words.characters import PARAGRAPH_GAP, last_gap, measure_gap, measure_text
 from fastparse.strings import offsets_of, padded, spans_between, split_lines
 
 CHUNK_BYTES = 1 << 17  # small enough for a batch's arrays to stay in cache

@@ -8,9 +8,9 @@ import numpy as np
 from fastparse.batch import NO_STRINGS, Batch, Chunk
 from fastparse.errors import InputError
 from fastparse.formats.conllu_notes import with_notes
-from fastparse.kernels import conllu_reader as reader
-from fastparse.kernels import conllu_writer as writer
 from fastparse.kernels.arrays import PADDING, Array, Strings
+from fastparse.kernels.formats import conllu_reader as reader
+from fastparse.kernels.formats import conllu_writer as writer
 from fastparse.strings import NO_SPANS, lengths_of, pack, unpack
 
 _STYLES = {"text": writer.RUNNING_TEXT, "lines": writer.LINES, "tokens": writer.TOKENS}

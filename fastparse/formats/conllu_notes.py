@@ -8,7 +8,7 @@ import numpy as np
 
 from fastparse.batch import Batch
 from fastparse.kernels.arrays import PADDING
-from fastparse.kernels.conllu_notes import CONFIDENCE, FALLBACK, annotate
+from fastparse.kernels.formats.conllu_notes import CONFIDENCE, FALLBACK, annotate
 from fastparse.strings import padded
 
 _OLD_NOTES = (CONFIDENCE.encode(), FALLBACK.encode(), b"# k_best_")

@@ -12,8 +12,8 @@ from fastparse.formats import RECORDS, Options, schema
 from fastparse.formats.chunks import Tokenize
 from fastparse.formats.lines import line_blocks
 from fastparse.formats.rows import MAX_ROW_BYTES, Page, Rows, item, pack_bytes, paginate
-from fastparse.kernels import jsonl_reader as reader
 from fastparse.kernels.arrays import PADDING, Array, Bytes, Spans, Strings
+from fastparse.kernels.formats import jsonl_reader as reader
 from fastparse.strings import as_lines, take
 
 _FAULTS = {

@@ -10,9 +10,9 @@ import numpy as np
 from fastparse.batch import Batch
 from fastparse.formats import schema
 from fastparse.formats.rows import Rows, check_size, item, pack_bytes
-from fastparse.kernels import jsonl_writer as kernels
 from fastparse.kernels.arrays import PADDING, Array, Bytes, Ints, Strings
-from fastparse.kernels.columns import total_length
+from fastparse.kernels.formats import jsonl_writer as kernels
+from fastparse.kernels.formats.columns import total_length
 
 
 class Cells(NamedTuple):

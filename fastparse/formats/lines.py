@@ -13,9 +13,9 @@ from fastparse.batch import Batch, Chunk
 from fastparse.errors import InputError
 from fastparse.formats import RECORDS, Options, chunks, conllu, jsonl_writer, ptb
 from fastparse.formats.rows import Page, Rows, item, pack_bytes, page_of, paginate, undecodable
-from fastparse.kernels import conllu_reader
 from fastparse.kernels.arrays import PADDING, Array, Strings
-from fastparse.kernels.conllu_writer import NEW_DOCUMENT
+from fastparse.kernels.formats import conllu_reader
+from fastparse.kernels.formats.conllu_writer import NEW_DOCUMENT
 from fastparse.strings import lengths_of, offsets_of, split_lines, spread
 
 TEXT_ROW_BYTES = 1 << 23  # a longer text file goes on in another row

@@ -14,10 +14,10 @@ from fastparse.constituency.tree import TOP
 from fastparse.errors import FastparseError, InputError
 from fastparse.formats import chunks
 from fastparse.kernels.arrays import PADDING, Array, Strings
-from fastparse.kernels.columns import total_length
-from fastparse.kernels.conllu_writer import NEW_DOCUMENT, NEW_PARAGRAPH
-from fastparse.kernels.trees import reader, writer
-from fastparse.kernels.trees.brackets import Brackets
+from fastparse.kernels.constituency import reader, writer
+from fastparse.kernels.constituency.brackets import Brackets
+from fastparse.kernels.formats.columns import total_length
+from fastparse.kernels.formats.conllu_writer import NEW_DOCUMENT, NEW_PARAGRAPH
 from fastparse.strings import distinct, pack, padded, spans_between, take, unpack
 
 _FAULTS = {

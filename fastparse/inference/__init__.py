@@ -1,4 +1,4 @@
-"""Exact inference over trees, for any scorer. See docs/inference.md."""
+"""Exact inference over trees, for any scorer. See docs/reference/inference.md."""
 
 from fastparse.inference.dense import DenseMarginals, dense_cky, dense_inside, dense_marginals
 from fastparse.inference.grammar import Grammar, GrammarMarginals

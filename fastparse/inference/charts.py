@@ -15,12 +15,12 @@ from fastparse.inference.inputs import (
     frozen,
     share_out,
 )
-from fastparse.kernels.charts import tasks
-from fastparse.kernels.charts.chart import SLOTS, row_stride
-from fastparse.kernels.charts.forest import Ranking, Walk
-from fastparse.kernels.charts.generic import Array, specialise
-from fastparse.kernels.charts.recursions import Recursion
-from fastparse.kernels.charts.semirings import HIGHEST_SCORE, Max, Scaled, Viterbi
+from fastparse.kernels.generic import Array, specialise
+from fastparse.kernels.inference import tasks
+from fastparse.kernels.inference.chart import SLOTS, row_stride
+from fastparse.kernels.inference.forest import Ranking, Walk
+from fastparse.kernels.inference.recursions import Recursion
+from fastparse.kernels.inference.semirings import HIGHEST_SCORE, Max, Scaled, Viterbi
 
 Seed = int | np.random.Generator | None
 Ring = type[Viterbi | Max | Scaled]

@@ -22,8 +22,8 @@ from fastparse.inference.inputs import (
     share_out,
 )
 from fastparse.inference.products import Products, scaled
-from fastparse.kernels.charts.generic import Array
-from fastparse.kernels.charts.semirings import HIGHEST_SCORE
+from fastparse.kernels.generic import Array
+from fastparse.kernels.inference.semirings import HIGHEST_SCORE
 
 _GROUP_BYTES = 32 << 20  # sentences of one length share NumPy calls, up to this much memory
 

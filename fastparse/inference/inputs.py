@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fastparse.kernels.charts.generic import Array
-from fastparse.kernels.charts.lanes import LANES
-from fastparse.kernels.charts.semirings import HIGHEST_SCORE, LOWEST_TOTAL
+from fastparse.kernels.generic import Array
+from fastparse.kernels.inference.lanes import LANES
+from fastparse.kernels.inference.semirings import HIGHEST_SCORE, LOWEST_TOTAL
 from fastparse.parallel import ordered_map
 
 MAX_WORDS = 2048

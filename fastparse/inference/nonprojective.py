@@ -16,10 +16,10 @@ from fastparse.inference.inputs import (
     share_out,
 )
 from fastparse.inference.projective import arc_inputs, check_arcs
-from fastparse.kernels.charts.arborescence import LINKS, best_trees
-from fastparse.kernels.charts.generic import Array, specialise
-from fastparse.kernels.charts.lanes import LANES
-from fastparse.kernels.charts.laplacian import UNSAFE, Real, Wide, all_marginals
+from fastparse.kernels.generic import Array, specialise
+from fastparse.kernels.inference.arborescence import LINKS, best_trees
+from fastparse.kernels.inference.lanes import LANES
+from fastparse.kernels.inference.laplacian import UNSAFE, Real, Wide, all_marginals
 
 _FLOORS: dict[Any, float] = {np.float32: -80.0, np.float64: -700.0}  # the lowest log weights
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastparse.inference.inputs import frozen
-from fastparse.kernels.charts.generic import Array, specialise
-from fastparse.kernels.charts.semirings import LOWEST_TOTAL
-from fastparse.kernels.charts.tensors import matmul, scale_rows
+from fastparse.kernels.generic import Array, specialise
+from fastparse.kernels.inference.semirings import LOWEST_TOTAL
+from fastparse.kernels.inference.tensors import matmul, scale_rows
 
 
 def scaled(scores: Array, rows: Array, out: Array) -> tuple[Array, Array]:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastparse.kernels import window
 from fastparse.kernels.arrays import FIELDS, Array, Ints, Records, Shorts
-from fastparse.kernels.features import MAX_SLOTS
-from fastparse.kernels.network import MAX_WIDTH, STRIP, Candidates, Network
-from fastparse.kernels.window import Classifier
+from fastparse.kernels.learning import window
+from fastparse.kernels.learning.features import MAX_SLOTS
+from fastparse.kernels.learning.network import MAX_WIDTH, STRIP, Candidates, Network
+from fastparse.kernels.learning.window import Classifier
 from fastparse.learning.templates import verify_templates
 from fastparse.modelfile import require, within
 from fastparse.strings import NO_INTS

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastparse.kernels.arrays import Array, Floats
-from fastparse.kernels.linear import Features, append_experts
+from fastparse.kernels.learning.linear import Features, append_experts
 
 
 class Experts(NamedTuple):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.charts.forest import Ranking, Walk
-from fastparse.kernels.hypergraph import Forest, best_derivations, sum_derivations
+from fastparse.kernels.inference.forest import Ranking, Walk
+from fastparse.kernels.learning.hypergraph import Forest, best_derivations, sum_derivations
 
 
 def forest_best(forest: Forest, scores: Array, k: int, steps: int) -> tuple[Array, Array]:

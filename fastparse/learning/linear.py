@@ -9,9 +9,9 @@ from typing import Protocol
 
 import numpy as np
 
-from fastparse.kernels import linear
 from fastparse.kernels.arrays import Array, Floats
-from fastparse.kernels.linear import LAG, SQUARES, WEIGHT, Features
+from fastparse.kernels.learning import linear
+from fastparse.kernels.learning.linear import LAG, SQUARES, WEIGHT, Features
 from fastparse.modelfile import aligned_buffer
 from fastparse.strings import offsets_of
 

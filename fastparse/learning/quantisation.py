@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.network import Network
+from fastparse.kernels.learning.network import Network
 from fastparse.learning.templates import FIRST_ROW, Feature, template_table
 
 _FINEST_UNIT = 1e-6  # so that a 32-bit score can reach 2,000 nats

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastparse.kernels.arrays import FIELDS
-from fastparse.kernels.features import (
+from fastparse.kernels.learning.features import (
     ARITY,
     MAX_TEMPLATES,
     MAX_TERMS,

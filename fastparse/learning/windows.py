@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastparse.kernels import window
 from fastparse.kernels.arrays import Array, Ints, Records
-from fastparse.kernels.lexicon import UNKNOWN
-from fastparse.kernels.network import Candidates
+from fastparse.kernels.learning import window
+from fastparse.kernels.learning.network import Candidates
+from fastparse.kernels.words.lexicon import UNKNOWN
 from fastparse.learning.candidates import SetList, likely_classes
 from fastparse.learning.trainer import Trainer
 from fastparse.strings import offsets_of

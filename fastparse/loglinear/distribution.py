@@ -9,9 +9,9 @@ import numpy as np
 
 from fastparse.errors import FastparseError
 from fastparse.inference.charts import Seed
-from fastparse.kernels import hypergraph, linear
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.charts.forest import Ranking, Walk
+from fastparse.kernels.inference.forest import Ranking, Walk
+from fastparse.kernels.learning import hypergraph, linear
 from fastparse.kernels.loglinear import derivations
 from fastparse.learning.forests import forest_marginals, forest_sums
 from fastparse.loglinear.packed import Packed, Space, TooLarge, best_scores

@@ -9,8 +9,8 @@ import numpy as np
 
 from fastparse.errors import InputError
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.hypergraph import LEAF
-from fastparse.kernels.linear import Features
+from fastparse.kernels.learning.hypergraph import LEAF
+from fastparse.kernels.learning.linear import Features
 from fastparse.loglinear.packed import Graph, Packed, Space
 from fastparse.strings import offsets_of
 from fastparse.treebank import Vocabulary

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 import numpy as np
 
 from fastparse.errors import InputError
-from fastparse.kernels import hypergraph
 from fastparse.kernels.arrays import Array, Ints
-from fastparse.kernels.linear import Features
+from fastparse.kernels.learning import hypergraph
+from fastparse.kernels.learning.linear import Features
 from fastparse.kernels.loglinear import derivations
 from fastparse.modelfile import ModelFile
 

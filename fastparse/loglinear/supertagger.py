@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastparse.errors import FastparseError, InputError
-from fastparse.kernels import linear
 from fastparse.kernels.arrays import Array, Ints, Keys, Shorts
-from fastparse.kernels.hypergraph import PART
-from fastparse.kernels.linear import Features
+from fastparse.kernels.learning import linear
+from fastparse.kernels.learning.hypergraph import PART
+from fastparse.kernels.learning.linear import Features
 from fastparse.kernels.loglinear.anchors import ANCHOR_COLUMNS, END, HEAD, RULE, SPLIT, START
 from fastparse.learning.candidates import SetList, count_events, likely_classes
 from fastparse.learning.classifier import verify_sets

@@ -10,10 +10,10 @@ from hashlib import blake2b
 import numpy as np
 
 from fastparse.errors import FastparseError, InputError
-from fastparse.kernels import lexicon
 from fastparse.kernels.arrays import Array, Ints, Matrix
-from fastparse.kernels.linear import Features
+from fastparse.kernels.learning.linear import Features
 from fastparse.kernels.loglinear import anchors as a
+from fastparse.kernels.words import lexicon
 from fastparse.learning.linear import ALL_ONES
 from fastparse.loglinear.packed import Space
 from fastparse.strings import offsets_of, pack

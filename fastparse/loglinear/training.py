@@ -10,8 +10,8 @@ from tqdm import tqdm
 from fastparse.constituency.tree import Tree
 from fastparse.errors import FastparseError, InputError
 from fastparse.kernels.arrays import Array, Floats, Ints
-from fastparse.kernels.hypergraph import PART
-from fastparse.kernels.linear import Features
+from fastparse.kernels.learning.hypergraph import PART
+from fastparse.kernels.learning.linear import Features
 from fastparse.learning.forests import forest_marginals
 from fastparse.learning.linear import ALL_ONES, Likelihood, fit_lbfgs, fit_online
 from fastparse.loglinear.packed import Graph, Packed, Space, TooLarge

@@ -8,7 +8,7 @@ import numpy as np
 from fastparse.constituency.tree import TOP, Tree, fold
 from fastparse.errors import InputError
 from fastparse.kernels.arrays import Array, Matrix
-from fastparse.kernels.linear import Features
+from fastparse.kernels.learning.linear import Features
 from fastparse.kernels.loglinear.anchors import END, HEAD, RULE, START
 from fastparse.kernels.loglinear.nodes import NODE_COLUMNS, describe_nodes
 from fastparse.loglinear.brackets import NO_LABEL, Brackets, Constituents, chained, is_tags

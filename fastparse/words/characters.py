@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from fastparse.kernels import characters as c
 from fastparse.kernels.hashing import mix_all
+from fastparse.kernels.words import characters as c
 from fastparse.strings import hash_table
 
 _CATEGORIES = {

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from fastparse.clusters.brown import BrownClusters
-from fastparse.kernels import lexicon as fields
 from fastparse.kernels.arrays import FIELDS, PADDING, Array, Bytes, Ints, Records, Spans, Strings
-from fastparse.kernels.lexicon import UNKNOWN, WORD
+from fastparse.kernels.words import lexicon as fields
+from fastparse.kernels.words.lexicon import UNKNOWN, WORD
 from fastparse.learning.templates import Attribute
 from fastparse.settings import Settings
 from fastparse.strings import distinct, pack, spread, take

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastparse.kernels.edits import KEEP_CASE, LOWER_CASE, NO_SLICE, TITLE_CASE, Edits
+from fastparse.kernels.words.edits import KEEP_CASE, LOWER_CASE, NO_SLICE, TITLE_CASE, Edits
 from fastparse.strings import pack
 
 _LONGEST_PREFIX = 4  # that a lemma may drop

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fastparse.kernels import lexicon as kernels
 from fastparse.kernels.arrays import FIELDS, Array, Ints, Keys, Records, Strings
-from fastparse.kernels.characters import BLOCK, Characters
 from fastparse.kernels.hashing import mix_all
-from fastparse.kernels.lexicon import SPELLED, UNKNOWN, Lexicon
+from fastparse.kernels.words import lexicon as kernels
+from fastparse.kernels.words.characters import BLOCK, Characters
+from fastparse.kernels.words.lexicon import SPELLED, UNKNOWN, Lexicon
 from fastparse.modelfile import require, verify_table, within
 from fastparse.strings import NO_INTS, digests, hash_table, pack, take
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fastparse.batch import Batch
-from fastparse.kernels import edits
 from fastparse.kernels.arrays import PADDING, Array, Ints, Records, Strings
-from fastparse.kernels.edits import Lemmatizer
-from fastparse.kernels.lexicon import Lexicon
-from fastparse.kernels.window import Classifier
+from fastparse.kernels.learning.window import Classifier
+from fastparse.kernels.words import edits
+from fastparse.kernels.words.edits import Lemmatizer
+from fastparse.kernels.words.lexicon import Lexicon
 from fastparse.learning.classifier import classify, verify_classifier
 from fastparse.modelfile import require, verify_table
 from fastparse.strings import distinct, lengths_of, offsets_of, take, unpack

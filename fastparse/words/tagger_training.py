@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastparse.kernels import edits as edit_kernels
 from fastparse.kernels.arrays import Array, Ints
-from fastparse.kernels.edits import LEVELS, NO_SLICE, Lemmatizer
-from fastparse.kernels.lexicon import CLUSTER, SPARE, SUFFIX1, SUFFIX2, UNKNOWN, WORD
-from fastparse.kernels.window import Classifier
+from fastparse.kernels.learning.window import Classifier
+from fastparse.kernels.words import edits as edit_kernels
+from fastparse.kernels.words.edits import LEVELS, NO_SLICE, Lemmatizer
+from fastparse.kernels.words.lexicon import CLUSTER, SPARE, SUFFIX1, SUFFIX2, UNKNOWN, WORD
 from fastparse.learning.candidates import count_events
 from fastparse.learning.classifier import classify, window_slots
 from fastparse.learning.templates import Attribute, parse_templates

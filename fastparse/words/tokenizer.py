@@ -9,13 +9,13 @@ import numpy as np
 from fastparse.batch import Batch, Chunk
 from fastparse.errors import InputError
 from fastparse.formats.chunks import MAX_TEXT_BYTES
-from fastparse.kernels import segment
 from fastparse.kernels.arrays import PADDING, Bytes, Ints, Records, Spans, Strings
-from fastparse.kernels.characters import Characters
-from fastparse.kernels.edits import CASING, NO_SLICE, Edits, Splits, expand
-from fastparse.kernels.lexicon import Lexicon
-from fastparse.kernels.segment import Pieces, Segments
-from fastparse.kernels.window import Classifier
+from fastparse.kernels.learning.window import Classifier
+from fastparse.kernels.words import segment
+from fastparse.kernels.words.characters import Characters
+from fastparse.kernels.words.edits import CASING, NO_SLICE, Edits, Splits, expand
+from fastparse.kernels.words.lexicon import Lexicon
+from fastparse.kernels.words.segment import Pieces, Segments
 from fastparse.learning.classifier import classify, verify_classifier
 from fastparse.modelfile import require, within
 from fastparse.strings import lengths_of, offsets_of, split_lines

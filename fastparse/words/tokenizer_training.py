@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fastparse.kernels import segment
 from fastparse.kernels.arrays import FIELDS, Array, Ints, Records, Strings
-from fastparse.kernels.edits import NO_SLICE, Splits
-from fastparse.kernels.lexicon import SUFFIX1, SUFFIX2, WORD
-from fastparse.kernels.segment import BREAK, JOIN, JUNCTION, SPACED, STOP
-from fastparse.kernels.window import Classifier
+from fastparse.kernels.learning.window import Classifier
+from fastparse.kernels.words import segment
+from fastparse.kernels.words.edits import NO_SLICE, Splits
+from fastparse.kernels.words.lexicon import SUFFIX1, SUFFIX2, WORD
+from fastparse.kernels.words.segment import BREAK, JOIN, JUNCTION, SPACED, STOP
 from fastparse.learning.candidates import count_events
 from fastparse.learning.classifier import window_slots
 from fastparse.learning.templates import Attribute, parse_templates

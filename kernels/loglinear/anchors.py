@@ -6,7 +6,7 @@ import numpy as np
 
 from fastparse.kernels.arrays import Array, Ints, Matrix
 from fastparse.kernels.jit import kernel
-from fastparse.kernels.linear import Features
+from fastparse.kernels.learning.linear import Features
 from fastparse.kernels.memory import scratch
 
 # The columns of an anchor. HEAD, DEPENDENT and NAME are -1 where there is none. SPLIT is -1 for a

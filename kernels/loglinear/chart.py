@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastparse.kernels.arrays import LANES, Array, Floats, Ints, Matrix
-from fastparse.kernels.hypergraph import LEAF, LEFT, PART, RIGHT
 from fastparse.kernels.jit import inner, kernel, outlined
+from fastparse.kernels.learning.hypergraph import LEAF, LEFT, PART, RIGHT
 from fastparse.kernels.loglinear.anchors import DEPENDENT, END, HEAD, NAME, RULE, SPLIT, START
 from fastparse.kernels.simd import load, maximum, splat, store
 

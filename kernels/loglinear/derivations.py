@@ -3,9 +3,18 @@
 from typing import Any
 
 from fastparse.kernels.arrays import Array, Ints, Keys, Matrix, signed
-from fastparse.kernels.charts.forest import Ranking, Sampler, Walk, derive, next_best
-from fastparse.kernels.hypergraph import LEAF, LEFT, PART, RIGHT, Forest, Scored, through, viterbi
+from fastparse.kernels.inference.forest import Ranking, Sampler, Walk, derive, next_best
 from fastparse.kernels.jit import kernel
+from fastparse.kernels.learning.hypergraph import (
+    LEAF,
+    LEFT,
+    PART,
+    RIGHT,
+    Forest,
+    Scored,
+    through,
+    viterbi,
+)
 
 
 @kernel

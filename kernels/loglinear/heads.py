@@ -3,8 +3,8 @@
 from typing import Any
 
 from fastparse.kernels.arrays import Ints, Matrix
-from fastparse.kernels.hypergraph import LEAF, LEFT, PART, RIGHT, Forest
 from fastparse.kernels.jit import inner, kernel
+from fastparse.kernels.learning.hypergraph import LEAF, LEFT, PART, RIGHT, Forest
 from fastparse.kernels.loglinear.anchors import DEPENDENT, END, HEAD, NAME, RULE, SPLIT, START
 from fastparse.kernels.loglinear.chart import Draft
 

@@ -1,8 +1,8 @@
 """The nodes of the tree that a derivation in a chart's forest stands for."""
 
 from fastparse.kernels.arrays import Array, Ints, Matrix
-from fastparse.kernels.hypergraph import LEFT, PART, RIGHT
 from fastparse.kernels.jit import kernel
+from fastparse.kernels.learning.hypergraph import LEFT, PART, RIGHT
 from fastparse.kernels.loglinear.anchors import END, HEAD, RULE
 
 NODE_COLUMNS = 4

@@ -14,7 +14,7 @@ from fastparse.constituency import forests
 from fastparse.constituency.crf.parser import CRFParser
 from fastparse.constituency.crf.pruning import Pruner, unary_chains
 from fastparse.constituency.crf.training import Supervised
-from fastparse.kernels.features import ARITY, OFFSET, SHIFT, TERMS
+from fastparse.kernels.learning.features import ARITY, OFFSET, SHIFT, TERMS
 from fastparse.learning.forests import forest_marginals
 from fastparse.learning.linear import penalised_loss
 

@@ -7,7 +7,7 @@ import numpy as np
 from pytest import approx
 
 from fastparse.constituency import charts
-from fastparse.kernels.trees import factored
+from fastparse.kernels.constituency import factored
 
 TAGS, TABLES, GOAL = 2, 6, 4
 PRODUCTS = [(2, 4, 5, 0.3), (2, 0, 4, 0.02), (3, 5, 1, 0.05), (3, 0, 1, 0.4), (3, 4, 4, 0.1)]

@@ -8,12 +8,12 @@ from pytest import approx
 
 import fastparse
 from fastparse import Tree, read_trees
-from fastparse.constituency.counts import Factor, count_events
-from fastparse.constituency.lexicalised_training import outcome_sizes
+from fastparse.constituency.generative.counts import Factor, count_events
+from fastparse.constituency.generative.lexicalised_training import outcome_sizes
 from fastparse.constituency.symbols import Derivations, flatten, symbol_table
 from fastparse.constituency.transforms import MARK
-from fastparse.kernels.trees import events
-from fastparse.kernels.trees.counts import WIDTH, estimate_all
+from fastparse.kernels.constituency.generative import events
+from fastparse.kernels.constituency.generative.counts import WIDTH, estimate_all
 
 MODELS = [("collins96", {}), ("collins", {"model": 1}), ("collins", {}), ("charniak", {})]
 UNPRUNED = {"pruning": 99, "beam": 999}

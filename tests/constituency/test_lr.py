@@ -14,8 +14,8 @@ from fastparse.constituency.lr.actions import history
 from fastparse.constituency.lr.grammar import LRGrammar
 from fastparse.constituency.lr.parser import LRParser
 from fastparse.constituency.lr.table import lookahead_flags
+from fastparse.kernels.constituency.lr.glr import SHIFT
 from fastparse.kernels.hashing import VALUE_MASK
-from fastparse.kernels.trees.glr import SHIFT
 from fastparse.strings import mixed
 
 RULES = [

@@ -17,11 +17,11 @@ from fastparse.constituency.spine.features import atoms_of
 from fastparse.constituency.spine.pruner_training import likelihood_slopes
 from fastparse.constituency.spine.pruning import component_marginals, lattice_of
 from fastparse.dependency.graph.parts import Graph
-from fastparse.kernels.graph.nodes import Attributes
-from fastparse.kernels.spine import chart
-from fastparse.kernels.spine.grammar import FURTHER, REGULAR, SISTER, TAG
-from fastparse.kernels.spine.pruning import CLASSES, COMPONENTS, WIDTH
-from fastparse.kernels.states import Words
+from fastparse.kernels.constituency.spine import chart
+from fastparse.kernels.constituency.spine.grammar import FURTHER, REGULAR, SISTER, TAG
+from fastparse.kernels.constituency.spine.pruning import CLASSES, COMPONENTS, WIDTH
+from fastparse.kernels.dependency.graph.nodes import Attributes
+from fastparse.kernels.learning.states import Words
 from fastparse.parser import from_bytes
 
 
@@ -229,7 +229,7 @@ def test_clusters_and_a_size_budget(bracket_files, tmp_path):
 
 
 def test_the_manuals_example(bracket_files, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs/spine.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/spine.md").read_text("utf-8")
     monkeypatch.chdir(bracket_files[0].parent)
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.S)), {})
     assert "(VP (VBD saw)" in capsys.readouterr().out

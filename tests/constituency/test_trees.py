@@ -2,8 +2,6 @@
 
 import pickle
 import random
-import re
-from pathlib import Path
 
 import nltk
 import pytest
@@ -164,12 +162,6 @@ def test_escapes_have_the_features_of_plain_words(trained):
         describe(trained("pcfg").lexicon, given_tokens([words]).forms) for words in (escaped, plain)
     )
     assert (a == b).all()
-
-
-def test_the_manual():
-    page = (Path(__file__).parents[2] / "docs/constituency.md").read_text("utf-8")
-    assert len(examples := re.findall(r"```python\n(.*?)```", page, re.S)) == 2
-    exec("\n".join(examples), {})
 
 
 def test_tokeniser_learns_the_words_that_the_treebank_cuts(tmp_path):

@@ -11,7 +11,7 @@ from fastparse import BrownClusters
 from fastparse.clusters.counting import count_bigrams
 from fastparse.clusters.merging import new_window
 from fastparse.formats import chunks
-from fastparse.kernels.brown import run_steps
+from fastparse.kernels.clusters.brown import run_steps
 from fastparse.words.tokenizer import split_on_spaces
 
 

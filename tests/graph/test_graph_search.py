@@ -18,9 +18,9 @@ from fastparse.dependency.graph.model import ArcModel, GraphSettings
 from fastparse.dependency.graph.parts import Graph, Pruner
 from fastparse.dependency.graph.search import ARCS, GRANDCHILDREN, SIBLINGS, Search
 from fastparse.dependency.graph.unlabelled import posterior_counts
-from fastparse.kernels.graph.parts import ARC, HEAD, INNER, OUTER, SIBLING, prune_arcs
-from fastparse.kernels.linear import LAG, WEIGHT
-from fastparse.kernels.transition import UPOS
+from fastparse.kernels.dependency.graph.parts import ARC, HEAD, INNER, OUTER, SIBLING, prune_arcs
+from fastparse.kernels.dependency.transition import UPOS
+from fastparse.kernels.learning.linear import LAG, WEIGHT
 from fastparse.learning import linear
 from fastparse.learning.experts import NO_EXPERTS, naive_bayes
 from fastparse.training import TaggedCorpus

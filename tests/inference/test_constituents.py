@@ -5,7 +5,7 @@ import pytest
 from enumeration import KINDS, Truth, as_key, draw, grammar_trees, span_trees
 
 from fastparse import inference
-from fastparse.kernels.charts.tensors import matmul
+from fastparse.kernels.inference.tensors import matmul
 
 LENGTHS = [4, 1, 3, 2, 4] * 4
 BINARY = [(0, 0, 1), (1, 2, 2), (0, 1, 0), (1, 0, 3), (0, 3, 2)]

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from fastparse import inference
-from fastparse.kernels.charts import generic, tasks
-from fastparse.kernels.charts.arcs import Arcs
-from fastparse.kernels.charts.semirings import Viterbi
+from fastparse.kernels import generic
+from fastparse.kernels.inference import tasks
+from fastparse.kernels.inference.arcs import Arcs
+from fastparse.kernels.inference.semirings import Viterbi
 
 ARCS = [inference.eisner, inference.eisner_marginals, inference.mst, inference.matrix_tree]
 every = pytest.mark.parametrize("function", [*ARCS, inference.cky, inference.cky_marginals])

@@ -50,7 +50,7 @@ def test_tensors_that_need_gradients_are_accepted(dtype):
 
 
 def test_the_manuals_examples_run():
-    page = (Path(__file__).parents[2] / "docs/inference.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/inference.md").read_text(encoding="utf-8")
     names = {}
     torch.manual_seed(0)
     for example in re.findall(r"```python\n(.*?)```", page, re.DOTALL):

@@ -12,8 +12,8 @@ import pytest
 
 import fastparse
 from fastparse.formats import jsonl_writer, lines, rows
-from fastparse.kernels import columns, jsonl_reader
-from fastparse.kernels import jsonl_writer as writer_kernels
+from fastparse.kernels.formats import columns, jsonl_reader
+from fastparse.kernels.formats import jsonl_writer as writer_kernels
 from fastparse.strings import split_lines
 
 

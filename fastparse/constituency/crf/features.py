@@ -8,10 +8,10 @@ from fastparse.constituency.crf.pruning import Pruner
 from fastparse.constituency.penn import is_verb
 from fastparse.constituency.transforms import ADDED, MARK
 from fastparse.kernels.arrays import FIELDS, Array, Ints, Records
-from fastparse.kernels.features import Templates
-from fastparse.kernels.lexicon import SPARE, WORD
-from fastparse.kernels.trees import anchor_features as anchors
-from fastparse.kernels.trees.anchor_features import LENGTH_BINS, SLOTS, Text
+from fastparse.kernels.constituency.crf import anchor_features as anchors
+from fastparse.kernels.constituency.crf.anchor_features import LENGTH_BINS, SLOTS, Text
+from fastparse.kernels.learning.features import Templates
+from fastparse.kernels.words.lexicon import SPARE, WORD
 from fastparse.learning.templates import FIRST_ROW, Attribute, parse_templates, template_table
 from fastparse.strings import offsets_of
 from fastparse.treebank import Vocabulary

@@ -9,14 +9,14 @@ import numpy as np
 from fastparse.constituency.crf.features import label_records, tag_traits, text_of
 from fastparse.constituency.crf.pruning import Pruner, UnaryChains
 from fastparse.constituency.forests import Anchored
+from fastparse.constituency.generative.pcfg import PCFGModel
 from fastparse.constituency.parser import groups_of
-from fastparse.constituency.pcfg import PCFGModel
 from fastparse.constituency.transforms import original
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.linear import Features, score_parts
-from fastparse.kernels.states import Words
-from fastparse.kernels.trees.anchor_features import Extractor, Text, extract
-from fastparse.kernels.trees.anchored import END
+from fastparse.kernels.constituency.anchored import END
+from fastparse.kernels.constituency.crf.anchor_features import Extractor, Text, extract
+from fastparse.kernels.learning.linear import Features, score_parts
+from fastparse.kernels.learning.states import Words
 from fastparse.learning.forests import forest_best, forest_marginals
 from fastparse.learning.linear import ALL_ONES
 from fastparse.strings import ranges, unpack

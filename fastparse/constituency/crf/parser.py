@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from fastparse.constituency.crf import features
 from fastparse.constituency.crf.grammar import Candidates, Generator
 from fastparse.constituency.crf.pruning import UnaryChains, unary_chains, verify_chains
+from fastparse.constituency.generative.pcfg import PCFGModel, PCFGParser, PCFGSettings, verify_pcfg
 from fastparse.constituency.parser import ConstituencyParser
 from fastparse.constituency.parses import Categories, Parses
-from fastparse.constituency.pcfg import PCFGModel, PCFGParser, PCFGSettings, verify_pcfg
 from fastparse.kernels.arrays import Array, Ints, Records
-from fastparse.kernels.features import TERMS
-from fastparse.kernels.states import Words
-from fastparse.kernels.trees.anchor_features import SLOTS, Extractor
+from fastparse.kernels.constituency.crf.anchor_features import SLOTS, Extractor
+from fastparse.kernels.learning.features import TERMS
+from fastparse.kernels.learning.states import Words
 from fastparse.learning.templates import verify_templates
 from fastparse.modelfile import require, within
 from fastparse.settings import setting

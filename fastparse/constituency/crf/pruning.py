@@ -13,8 +13,8 @@ from fastparse.constituency.grammar import Productions
 from fastparse.errors import FastparseError
 from fastparse.inference.unaries import Chains
 from fastparse.kernels.arrays import Array, Ints
-from fastparse.kernels.trees.anchored import END, LABEL, START, Builder
-from fastparse.kernels.trees.pruning import Layers, Space, prune
+from fastparse.kernels.constituency.anchored import END, LABEL, START, Builder
+from fastparse.kernels.constituency.crf.pruning import Layers, Space, prune
 from fastparse.modelfile import require, within
 from fastparse.strings import offsets_of, ranges
 
@@ -66,12 +66,12 @@ class Pruner:
     """
 
     def __init__(self, productions: Productions, chains: UnaryChains) -> None:
-        symbols, start, binary, unary, weights, emissions = productions
+        symbols, start, binary, unary, given, emissions = productions
         size, tags = len(symbols.spans), emissions.shape[1]
         order = np.argsort(pairs := binary[:, 1] * size + binary[:, 2], kind="stable")
         (offsets, self._members, sums), self.rules = chains, binary[order]
         self.chains = [chain.tolist() for chain in np.split(self._members, offsets[1:-1])]
-        if len(weights := np.append(weights[order], sums).astype(np.float32)) > MAX_LABELS:
+        if len(weights := np.append(given[order], sums).astype(np.float32)) > MAX_LABELS:
             raise FastparseError(f"the grammar has more than {MAX_LABELS:,} rules and chains")
         tops, bottoms = self._members[offsets[:-1]], self._members[offsets[1:] - 1]
 

@@ -11,8 +11,8 @@ from fastparse.constituency.crf.grammar import Candidates, Generator
 from fastparse.constituency.treebank import BracketTreebank
 from fastparse.formats.ptb import category
 from fastparse.kernels.arrays import Array, Floats
-from fastparse.kernels.states import Words
-from fastparse.kernels.trees.anchor_features import Extractor
+from fastparse.kernels.constituency.crf.anchor_features import Extractor
+from fastparse.kernels.learning.states import Words
 from fastparse.learning.linear import Likelihood, fit_online
 from fastparse.progress import progress_bar
 from fastparse.strings import mixed, unpack

@@ -9,12 +9,12 @@ import numpy as np
 from fastparse.constituency.history.nodes import Derivations, Nodes, nodes_of, numbered
 from fastparse.constituency.treebank import BracketTreebank
 from fastparse.kernels.arrays import LANES, Array, Ints, Shorts
-from fastparse.kernels.charts.generic import specialise
-from fastparse.kernels.features import OFFSET, Templates
-from fastparse.kernels.history import calls, stack
-from fastparse.kernels.history.calls import Decisions
-from fastparse.kernels.search import MAX_OPTIONS
-from fastparse.kernels.states import Words, new_arena
+from fastparse.kernels.constituency.history import calls, stack
+from fastparse.kernels.constituency.history.calls import Decisions
+from fastparse.kernels.generic import specialise
+from fastparse.kernels.learning.features import OFFSET, Templates
+from fastparse.kernels.learning.search import MAX_OPTIONS
+from fastparse.kernels.learning.states import Words, new_arena
 from fastparse.learning.candidates import SetList, count_events, likely_classes
 from fastparse.learning.templates import Attribute, Feature, parse_templates, template_table
 from fastparse.modelfile import encode

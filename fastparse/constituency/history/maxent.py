@@ -16,8 +16,7 @@ from fastparse.constituency.history.parser import (
 )
 from fastparse.constituency.parses import Categories
 from fastparse.kernels.arrays import Ints
-from fastparse.kernels.features import MAX_SLOTS
-from fastparse.kernels.history.maxent import (
+from fastparse.kernels.constituency.history.maxent import (
     BUILDING,
     CHECKING,
     CHUNKING,
@@ -25,6 +24,7 @@ from fastparse.kernels.history.maxent import (
     LogLinear,
     Passes,
 )
+from fastparse.kernels.learning.features import MAX_SLOTS
 from fastparse.learning.templates import verify_templates
 from fastparse.modelfile import require, within
 from fastparse.settings import setting

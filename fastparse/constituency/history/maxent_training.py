@@ -14,8 +14,8 @@ from fastparse.constituency.history.maxent import (
     action_bounds,
 )
 from fastparse.kernels.arrays import Array, Ints
-from fastparse.kernels.history.calls import Decisions
-from fastparse.kernels.history.maxent import (
+from fastparse.kernels.constituency.history.calls import Decisions
+from fastparse.kernels.constituency.history.maxent import (
     BUILDING,
     CHUNKING,
     MOST_TERMS,
@@ -23,14 +23,14 @@ from fastparse.kernels.history.maxent import (
     LogLinear,
     Passes,
 )
-from fastparse.kernels.linear import Features
+from fastparse.kernels.learning.linear import Features
 from fastparse.learning.linear import ALL_ONES, Likelihood, fit_online
 from fastparse.learning.templates import template_table
 from fastparse.learning.trainer import Hyperparameters, default_passes, diet
 from fastparse.progress import progress_bar
 from fastparse.strings import offsets_of, ranges
 
-# The slots are described in kernels/history/stack.py. `s0+` is a tree's head word, label and mark,
+# The slots are those of `stack.SLOTS`. `s0+` is a tree's head word, label and mark,
 # and `s0-` leaves out the word. `s0?` makes a template with each.
 TAG = """
     b0.word, b0.shape, b0.prefix2, b0.suffix2, b0.suffix3, b0.tag b0.rival, s0.tag, s1.tag s0.tag,

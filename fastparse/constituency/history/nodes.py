@@ -11,8 +11,8 @@ from fastparse.constituency.tree import TOP
 from fastparse.constituency.treebank import BracketTreebank
 from fastparse.formats import ptb
 from fastparse.kernels.arrays import Array, Ints
-from fastparse.kernels.history.stack import MAX_UNARIES
-from fastparse.kernels.states import Words
+from fastparse.kernels.constituency.history.stack import MAX_UNARIES
+from fastparse.kernels.learning.states import Words
 from fastparse.strings import offsets_of
 from fastparse.treebank import Vocabulary
 

@@ -15,11 +15,11 @@ from fastparse.constituency.tree import Tree
 from fastparse.errors import FastparseError
 from fastparse.formats import ptb
 from fastparse.kernels.arrays import LANES, Array, Ints, Records, Shorts
-from fastparse.kernels.charts.generic import specialise
-from fastparse.kernels.history import calls, stack
-from fastparse.kernels.search import GROUP_WORDS, LONGEST_SEARCH, MAX_BEAM, Beam
-from fastparse.kernels.states import Words, new_arena
-from fastparse.kernels.trees.heads import HeadTable
+from fastparse.kernels.constituency.heads import HeadTable
+from fastparse.kernels.constituency.history import calls, stack
+from fastparse.kernels.generic import specialise
+from fastparse.kernels.learning.search import GROUP_WORDS, LONGEST_SEARCH, MAX_BEAM, Beam
+from fastparse.kernels.learning.states import Words, new_arena
 from fastparse.learning.classifier import classify, verify_sets
 from fastparse.modelfile import require
 from fastparse.settings import setting

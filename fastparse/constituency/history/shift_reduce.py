@@ -16,10 +16,10 @@ from fastparse.constituency.history.parser import (
 from fastparse.constituency.parses import Categories
 from fastparse.errors import FastparseError
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.features import MAX_SLOTS
-from fastparse.kernels.history.shift_reduce import ShiftReduce
-from fastparse.kernels.history.stack import LOOKAHEAD, MAX_UNARIES
-from fastparse.kernels.network import MAX_WIDTH, STRIP, Network
+from fastparse.kernels.constituency.history.shift_reduce import ShiftReduce
+from fastparse.kernels.constituency.history.stack import LOOKAHEAD, MAX_UNARIES
+from fastparse.kernels.learning.features import MAX_SLOTS
+from fastparse.kernels.learning.network import MAX_WIDTH, STRIP, Network
 from fastparse.learning.classifier import verify_network
 from fastparse.modelfile import require, within
 from fastparse.settings import setting

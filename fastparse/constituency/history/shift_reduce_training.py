@@ -16,14 +16,14 @@ from fastparse.constituency.history.shift_reduce import (
     chains_of,
 )
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.history import stack
-from fastparse.kernels.history.calls import teach_decisions, teach_paths
-from fastparse.kernels.history.shift_reduce import ShiftReduce
-from fastparse.kernels.search import Beam
-from fastparse.kernels.states import new_arena
+from fastparse.kernels.constituency.history import stack
+from fastparse.kernels.constituency.history.calls import teach_decisions, teach_paths
+from fastparse.kernels.constituency.history.shift_reduce import ShiftReduce
+from fastparse.kernels.learning.search import Beam
+from fastparse.kernels.learning.states import new_arena
 from fastparse.learning.trainer import Hyperparameters, Trainer, default_passes
 
-# The slots are described in kernels/history/stack.py. A mark says that a phrase is still open.
+# The slots are those of `stack.SLOTS`. A mark says that a phrase is still open.
 TEMPLATES = """
     s0.word, s1.word, b0.word, b1.frequent, b2.frequent, b3.common, s2.frequent, s3.common,
     f0.frequent, l0.frequent, f1.frequent, l1.frequent, l2.common, k0.common,

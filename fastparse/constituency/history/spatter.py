@@ -17,9 +17,9 @@ from fastparse.constituency.history.parser import (
 from fastparse.constituency.parses import Categories
 from fastparse.errors import FastparseError
 from fastparse.kernels.arrays import Ints, Strings
-from fastparse.kernels.features import MAX_SLOTS
-from fastparse.kernels.history.decision_trees import FEATURE, NO, DecisionTrees
-from fastparse.kernels.history.spatter import LEFT, RIGHT, ROOT, UNARY, UP, Extensions
+from fastparse.kernels.constituency.history.spatter import LEFT, RIGHT, ROOT, UNARY, UP, Extensions
+from fastparse.kernels.learning.decision_trees import FEATURE, NO, DecisionTrees
+from fastparse.kernels.learning.features import MAX_SLOTS
 from fastparse.learning.templates import verify_templates
 from fastparse.modelfile import require, within
 from fastparse.settings import setting

@@ -14,17 +14,17 @@ from fastparse.constituency.history.spatter import (
     action_bounds,
 )
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.features import OFFSET
-from fastparse.kernels.history import stack
-from fastparse.kernels.history.decision_trees import NO, DecisionTrees
-from fastparse.kernels.history.spatter import LEFT, Extensions
-from fastparse.kernels.lexicon import WORD
+from fastparse.kernels.constituency.history import stack
+from fastparse.kernels.constituency.history.spatter import LEFT, Extensions
+from fastparse.kernels.learning.decision_trees import NO, DecisionTrees
+from fastparse.kernels.learning.features import OFFSET
+from fastparse.kernels.words.lexicon import WORD
 from fastparse.learning import decision_trees
 from fastparse.learning.templates import Attribute, template_table
 from fastparse.strings import pack, unpack
 from fastparse.treebank import Treebank
 
-# The slots are described in kernels/history/stack.py. A mark is an extension.
+# The slots are those of `stack.SLOTS`. A mark is an extension.
 ATOMS = """
     s0.label, s0.tag, s0.cluster, s0.word, s0.mark, s0.width, s0.children, s0.traits,
     s0.first_child, s0.last_child, s0.sibling_traits, f0.tag, l0.tag,

@@ -8,8 +8,8 @@ import numpy as np
 
 from fastparse.constituency.lr.table import lookahead_flags
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.trees.glr import SHIFT, Actions
-from fastparse.kernels.trees.lalr import Table
+from fastparse.kernels.constituency.lr.glr import SHIFT, Actions
+from fastparse.kernels.constituency.lr.lalr import Table
 from fastparse.strings import hash_table, mixed
 
 Event = tuple[int, int, int, int]  # a state, the lookahead, a reduction or SHIFT, the state reached

@@ -14,7 +14,7 @@ from fastparse.constituency.transforms import ADDED
 from fastparse.constituency.tree import TOP, Tree
 from fastparse.errors import FastparseError, InputError
 from fastparse.formats import chunks
-from fastparse.kernels.trees.glr import SHIFT
+from fastparse.kernels.constituency.lr.glr import SHIFT
 from fastparse.strings import offsets_of
 from fastparse.treebank import Vocabulary
 

@@ -21,9 +21,9 @@ from fastparse.constituency.tree import TOP, Tree
 from fastparse.errors import InputError
 from fastparse.formats import chunks
 from fastparse.kernels.arrays import Ints, Matrix, Records
-from fastparse.kernels.lexicon import UNKNOWN, WORD
-from fastparse.kernels.trees.glr import Actions
-from fastparse.kernels.trees.lalr import Table
+from fastparse.kernels.constituency.lr.glr import Actions
+from fastparse.kernels.constituency.lr.lalr import Table
+from fastparse.kernels.words.lexicon import UNKNOWN, WORD
 from fastparse.modelfile import require, within
 from fastparse.modelfile import verify_table as verify_keys
 from fastparse.progress import progress_bar

@@ -8,9 +8,9 @@ from fastparse.constituency.forests import Anchored, build_forests
 from fastparse.constituency.lr.table import unary_heights
 from fastparse.constituency.parses import Parses
 from fastparse.kernels.arrays import Array, Ints
-from fastparse.kernels.trees.anchored import END, LABEL, START, Builder
-from fastparse.kernels.trees.glr import NO_ACTION, Actions, Stack, parse_glr
-from fastparse.kernels.trees.lalr import Table
+from fastparse.kernels.constituency.anchored import END, LABEL, START, Builder
+from fastparse.kernels.constituency.lr.glr import NO_ACTION, Actions, Stack, parse_glr
+from fastparse.kernels.constituency.lr.lalr import Table
 from fastparse.learning.forests import forest_best
 
 MAX_ITEMS = 1 << 15  # that end at one word; from half of these on, the beam narrows

@@ -11,7 +11,7 @@ import numpy as np
 from fastparse.errors import FastparseError
 from fastparse.inference.inputs import check_memory
 from fastparse.kernels.arrays import Array, Ints
-from fastparse.kernels.trees.lalr import BITS, Table, find_lookaheads
+from fastparse.kernels.constituency.lr.lalr import BITS, Table, find_lookaheads
 from fastparse.modelfile import require, within
 from fastparse.strings import offsets_of
 

@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 from fastparse.constituency.reranking.bundles import Bundles
 from fastparse.constituency.reranking.quality import Quality
 from fastparse.kernels.arrays import Array, Keys
-from fastparse.kernels.reranking.boosting import BLOCK, Boosting, Incidence, boost
+from fastparse.kernels.constituency.reranking.boosting import BLOCK, Boosting, Incidence, boost
 from fastparse.progress import progress_bar
 from fastparse.strings import offsets_of
 

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from fastparse.constituency.reranking.features import NO_WEIGHTS, Differences, look_up
 from fastparse.kernels.arrays import Array, Keys
-from fastparse.kernels.linear import Features
+from fastparse.kernels.learning.linear import Features
 from fastparse.learning.linear import ALL_ONES
 
 

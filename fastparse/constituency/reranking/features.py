@@ -11,8 +11,13 @@ from fastparse.constituency.reranking.lists import Lists
 from fastparse.constituency.tree import Tree
 from fastparse.errors import FastparseError
 from fastparse.kernels.arrays import Array, Keys
-from fastparse.kernels.linear import Features, score_exactly
-from fastparse.kernels.reranking.features import Given, Tally, Templates, find_differences
+from fastparse.kernels.constituency.reranking.features import (
+    Given,
+    Tally,
+    Templates,
+    find_differences,
+)
+from fastparse.kernels.learning.linear import Features, score_exactly
 from fastparse.strings import digests, offsets_of, pack
 
 FeatureFunction = Callable[[Tree], Iterable[str] | Mapping[str, float]]

@@ -11,7 +11,7 @@ from fastparse.constituency.parser import ConstituencyParser
 from fastparse.constituency.reranking.lists import Lists, Text, search
 from fastparse.constituency.reranking.settings import RerankerSettings
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.lexicon import UNKNOWN, WORD
+from fastparse.kernels.words.lexicon import UNKNOWN, WORD
 from fastparse.parallel import ordered_map
 from fastparse.progress import progress_bar
 from fastparse.strings import pack, take

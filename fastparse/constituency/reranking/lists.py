@@ -13,10 +13,10 @@ from fastparse.constituency.parser import ConstituencyParser
 from fastparse.constituency.parses import Categories, Parses
 from fastparse.constituency.tree import Tree, build
 from fastparse.kernels.arrays import Array, Ints, Records, Strings
-from fastparse.kernels.lexicon import CLUSTER, SHAPE, SUFFIX3, WORD
-from fastparse.kernels.reranking import nodes as kernels
-from fastparse.kernels.reranking.nodes import Candidates, Nodes
-from fastparse.kernels.trees.heads import STACK_COLUMNS, find_heads
+from fastparse.kernels.constituency.heads import STACK_COLUMNS, find_heads
+from fastparse.kernels.constituency.reranking import nodes as kernels
+from fastparse.kernels.constituency.reranking.nodes import Candidates, Nodes
+from fastparse.kernels.words.lexicon import CLUSTER, SHAPE, SUFFIX3, WORD
 from fastparse.strings import digests, offsets_of, ranges, take, unpack
 
 _GROUP_WORDS = 200_000  # in all the trees that are reranked together

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, hstack
 from fastparse.constituency.reranking.bundles import Bundles
 from fastparse.constituency.reranking.quality import Quality
 from fastparse.kernels.arrays import Array, Keys
-from fastparse.kernels.linear import Features
+from fastparse.kernels.learning.linear import Features
 from fastparse.learning.linear import Examples, fit_lbfgs
 
 # The base score is feature `size`, ten times over, which widens its prior. Most of that factor is

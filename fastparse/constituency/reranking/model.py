@@ -11,7 +11,7 @@ from fastparse.constituency.reranking.templates import compiled
 from fastparse.constituency.reranking.tree_kernel import Forest, verify_support
 from fastparse.errors import FastparseError
 from fastparse.kernels.arrays import Array, Strings
-from fastparse.kernels.reranking.subtrees import Support
+from fastparse.kernels.constituency.reranking.subtrees import Support
 from fastparse.modelfile import require
 from fastparse.strings import unpack
 

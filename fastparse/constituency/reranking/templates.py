@@ -1,4 +1,4 @@
-"""Feature templates over the nodes of a tree. docs/reranking.md describes their notation."""
+"""Feature templates over the nodes of a tree, in the notation of docs/reference/reranking.md."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from fastparse.errors import FastparseError
-from fastparse.kernels.reranking.features import SCOPE_NAMES, Templates
-from fastparse.kernels.reranking.nodes import ATTRIBUTE_NAMES, LINK_NAMES
+from fastparse.kernels.constituency.reranking.features import SCOPE_NAMES, Templates
+from fastparse.kernels.constituency.reranking.nodes import ATTRIBUTE_NAMES, LINK_NAMES
 from fastparse.strings import digests, offsets_of, pack
 
 DEFAULT = "default"

@@ -13,8 +13,8 @@ from fastparse.constituency.reranking.features import look_up
 from fastparse.constituency.reranking.lists import Lists
 from fastparse.constituency.reranking.quality import Quality
 from fastparse.kernels.arrays import Array, Ints, Keys
-from fastparse.kernels.reranking.nodes import list_subtrees
-from fastparse.kernels.reranking.subtrees import Subtrees, Support, count_fragments
+from fastparse.kernels.constituency.reranking.nodes import list_subtrees
+from fastparse.kernels.constituency.reranking.subtrees import Subtrees, Support, count_fragments
 from fastparse.modelfile import require, within
 from fastparse.progress import progress_bar
 from fastparse.strings import NO_INTS, mixed, offsets_of, ranges

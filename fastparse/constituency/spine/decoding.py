@@ -11,8 +11,8 @@ from fastparse.dependency.graph.model import groups
 from fastparse.dependency.graph.parts import Graph
 from fastparse.dependency.graph.search import ARCS
 from fastparse.kernels.arrays import Array, Matrix
-from fastparse.kernels.spine.grammar import SPINE, TAG
-from fastparse.kernels.states import Words
+from fastparse.kernels.constituency.spine.grammar import SPINE, TAG
+from fastparse.kernels.learning.states import Words
 
 _ATTEMPTS = 4
 _WIDER, _NARROWER = 1.5, 0.6  # the next margin, after a forest that is empty or too large

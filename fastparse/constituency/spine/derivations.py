@@ -11,8 +11,8 @@ import numpy as np
 from fastparse.constituency.transforms import Spine, spines
 from fastparse.constituency.tree import Tree
 from fastparse.kernels.arrays import Array, Matrix
-from fastparse.kernels.spine import grammar as columns
-from fastparse.kernels.spine.grammar import (
+from fastparse.kernels.constituency.spine import grammar as columns
+from fastparse.kernels.constituency.spine.grammar import (
     FURTHER,
     HEAD_WORD,
     ON_LEFT,

@@ -4,11 +4,18 @@ import numpy as np
 
 from fastparse.dependency.graph import features as graph
 from fastparse.kernels.arrays import Array, Matrix
-from fastparse.kernels.graph.nodes import Attributes
-from fastparse.kernels.graph.scoring import GIVEN, Scorer
-from fastparse.kernels.spine.chart import ATOMS
-from fastparse.kernels.spine.grammar import CHILD, MODIFIER, PARENT, SIDE, TYPE, Grammar
-from fastparse.kernels.spine.pruning import WIDTH
+from fastparse.kernels.constituency.spine.chart import ATOMS
+from fastparse.kernels.constituency.spine.grammar import (
+    CHILD,
+    MODIFIER,
+    PARENT,
+    SIDE,
+    TYPE,
+    Grammar,
+)
+from fastparse.kernels.constituency.spine.pruning import WIDTH
+from fastparse.kernels.dependency.graph.nodes import Attributes
+from fastparse.kernels.dependency.graph.scoring import GIVEN, Scorer
 from fastparse.learning.templates import Attribute
 from fastparse.training import TaggedCorpus
 

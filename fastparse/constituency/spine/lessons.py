@@ -11,7 +11,7 @@ from fastparse.dependency.graph.parts import Graph
 from fastparse.dependency.graph.search import ARCS
 from fastparse.dependency.graph.training import WORD_DROPOUT, Course
 from fastparse.kernels.arrays import Array, Matrix
-from fastparse.kernels.spine.grammar import HEAD_WORD
+from fastparse.kernels.constituency.spine.grammar import HEAD_WORD
 from fastparse.progress import progress_bar
 
 

@@ -11,11 +11,11 @@ from fastparse.constituency.spine.pruning import MOST_HEADS, LabelPruner
 from fastparse.dependency.graph.model import verify_pruner, verify_scorer
 from fastparse.dependency.graph.search import ARCS
 from fastparse.kernels.arrays import Matrix
-from fastparse.kernels.graph.nodes import Attributes
-from fastparse.kernels.graph.scoring import Scorer
-from fastparse.kernels.spine.chart import KINDS
-from fastparse.kernels.spine.grammar import SIDE, Grammar
-from fastparse.kernels.spine.pruning import CLASSES, GROUPS
+from fastparse.kernels.constituency.spine.chart import KINDS
+from fastparse.kernels.constituency.spine.grammar import SIDE, Grammar
+from fastparse.kernels.constituency.spine.pruning import CLASSES, GROUPS
+from fastparse.kernels.dependency.graph.nodes import Attributes
+from fastparse.kernels.dependency.graph.scoring import Scorer
 from fastparse.modelfile import require, within
 
 

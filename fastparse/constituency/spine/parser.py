@@ -22,7 +22,7 @@ from fastparse.dependency.graph.features import node_attributes
 from fastparse.dependency.graph.training import Course
 from fastparse.errors import InputError
 from fastparse.kernels.arrays import Ints, Records
-from fastparse.kernels.states import Words
+from fastparse.kernels.learning.states import Words
 from fastparse.settings import setting
 from fastparse.training import TaggedCorpus
 

@@ -17,12 +17,25 @@ from fastparse.dependency.graph.parts import Graph
 from fastparse.dependency.graph.search import ARCS
 from fastparse.dependency.graph.training import train_pruner
 from fastparse.kernels.arrays import Array, Floats, Ints, Matrix
-from fastparse.kernels.graph.parts import DEPENDENT, HEAD
-from fastparse.kernels.graph.scoring import Scorer
-from fastparse.kernels.spine import pruning as kernels
-from fastparse.kernels.spine.chart import Lattice
-from fastparse.kernels.spine.grammar import HEAD_WORD, LABEL, POSITION, SISTER, SPINE, Grammar
-from fastparse.kernels.spine.pruning import CLASSES, COMPONENTS, GROUPS, WIDTH, Inventory
+from fastparse.kernels.constituency.spine import pruning as kernels
+from fastparse.kernels.constituency.spine.chart import Lattice
+from fastparse.kernels.constituency.spine.grammar import (
+    HEAD_WORD,
+    LABEL,
+    POSITION,
+    SISTER,
+    SPINE,
+    Grammar,
+)
+from fastparse.kernels.constituency.spine.pruning import (
+    CLASSES,
+    COMPONENTS,
+    GROUPS,
+    WIDTH,
+    Inventory,
+)
+from fastparse.kernels.dependency.graph.parts import DEPENDENT, HEAD
+from fastparse.kernels.dependency.graph.scoring import Scorer
 from fastparse.modelfile import aligned_buffer
 from fastparse.strings import offsets_of
 

@@ -8,12 +8,10 @@ from numpy.typing import NDArray
 from fastparse.dependency.graph.parts import Graph, Pruner
 from fastparse.dependency.graph.search import ARCS, Search
 from fastparse.kernels.arrays import Array, Floats, Ints, Matrix
-from fastparse.kernels.graph.parts import DEPENDENT, HEAD
-from fastparse.kernels.graph.scoring import Scorer
-from fastparse.kernels.spine import pruning as kernels
-from fastparse.kernels.spine.chart import SITE_SENSE, Lattice, list_sites
-from fastparse.kernels.spine.grammar import MODIFIER, Grammar
-from fastparse.kernels.spine.pruning import (
+from fastparse.kernels.constituency.spine import pruning as kernels
+from fastparse.kernels.constituency.spine.chart import SITE_SENSE, Lattice, list_sites
+from fastparse.kernels.constituency.spine.grammar import MODIFIER, Grammar
+from fastparse.kernels.constituency.spine.pruning import (
     ARC_LABEL,
     CLASSES,
     COMPONENTS,
@@ -21,7 +19,9 @@ from fastparse.kernels.spine.pruning import (
     Inventory,
     Shortlist,
 )
-from fastparse.kernels.states import Words
+from fastparse.kernels.dependency.graph.parts import DEPENDENT, HEAD
+from fastparse.kernels.dependency.graph.scoring import Scorer
+from fastparse.kernels.learning.states import Words
 from fastparse.strings import NO_INTS, offsets_of
 
 ALIKE = 256  # any word is a candidate head: the last comma of a list is far from its first noun

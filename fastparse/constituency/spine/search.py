@@ -8,10 +8,8 @@ import numpy as np
 
 from fastparse.dependency.graph.parts import Graph
 from fastparse.kernels.arrays import Array, Floats, Matrix
-from fastparse.kernels.graph.parts import DEPENDENT, HEAD
-from fastparse.kernels.hypergraph import Forest
-from fastparse.kernels.spine import chart as kernels
-from fastparse.kernels.spine.chart import (
+from fastparse.kernels.constituency.spine import chart as kernels
+from fastparse.kernels.constituency.spine.chart import (
     ARC,
     COLUMNS,
     EDGE_LIMIT,
@@ -24,8 +22,10 @@ from fastparse.kernels.spine.chart import (
     Chart,
     Lattice,
 )
-from fastparse.kernels.spine.grammar import Grammar
-from fastparse.kernels.spine.pruning import ARC_LABEL
+from fastparse.kernels.constituency.spine.grammar import Grammar
+from fastparse.kernels.constituency.spine.pruning import ARC_LABEL
+from fastparse.kernels.dependency.graph.parts import DEPENDENT, HEAD
+from fastparse.kernels.learning.hypergraph import Forest
 from fastparse.learning.forests import forest_best
 from fastparse.strings import offsets_of
 

@@ -10,10 +10,10 @@ from fastparse.constituency.spine.lessons import Syllabus
 from fastparse.constituency.spine.search import Candidates, Workspace
 from fastparse.dependency.graph.features import quantised
 from fastparse.kernels.arrays import Array, Matrix
-from fastparse.kernels.graph.scoring import Scorer
-from fastparse.kernels.linear import Features
-from fastparse.kernels.spine.chart import Lattice
-from fastparse.kernels.spine.grammar import HEAD_WORD, SPINE, Grammar
+from fastparse.kernels.constituency.spine.chart import Lattice
+from fastparse.kernels.constituency.spine.grammar import HEAD_WORD, SPINE, Grammar
+from fastparse.kernels.dependency.graph.scoring import Scorer
+from fastparse.kernels.learning.linear import Features
 from fastparse.learning.linear import Perceptron, fit_online
 
 PERCEPTRON = Perceptron(margin=100)

@@ -12,8 +12,8 @@ from fastparse.dependency.graph.search import ARCS
 from fastparse.errors import InputError
 from fastparse.formats import conllu
 from fastparse.kernels.arrays import Array, Ints
-from fastparse.kernels.conllu_reader import NO_HEAD
-from fastparse.kernels.graph.parts import FREE, NOT_ROOT
+from fastparse.kernels.dependency.graph.parts import FREE, NOT_ROOT
+from fastparse.kernels.formats.conllu_reader import NO_HEAD
 from fastparse.strings import digests, pack
 from fastparse.words.tagger import has_value
 

@@ -16,10 +16,10 @@ from fastparse.dependency.graph.model import LONGEST, GraphModel, groups
 from fastparse.dependency.graph.parts import Graph
 from fastparse.dependency.graph.search import ARCS, SIBLINGS, Search
 from fastparse.kernels.arrays import Array, Ints
-from fastparse.kernels.characters import PUNCTUATION
-from fastparse.kernels.graph.parts import DEPENDENT
-from fastparse.kernels.lexicon import KIND
-from fastparse.kernels.states import Words
+from fastparse.kernels.dependency.graph.parts import DEPENDENT
+from fastparse.kernels.learning.states import Words
+from fastparse.kernels.words.characters import PUNCTUATION
+from fastparse.kernels.words.lexicon import KIND
 from fastparse.learning.calibration import calibrate
 from fastparse.request import Request
 from fastparse.strings import take

@@ -6,11 +6,11 @@ from itertools import product
 import numpy as np
 
 from fastparse.dependency.transition_training import tag_fields
-from fastparse.kernels import transition as tagged
 from fastparse.kernels.arrays import Floats
-from fastparse.kernels.graph import nodes, scoring
-from fastparse.kernels.graph.nodes import COARSE_TAGS, DISTANCES, Attributes
-from fastparse.kernels.graph.scoring import MOST_TEMPLATES, PART_TERMS, SLOTS, Scorer
+from fastparse.kernels.dependency import transition as tagged
+from fastparse.kernels.dependency.graph import nodes, scoring
+from fastparse.kernels.dependency.graph.nodes import COARSE_TAGS, DISTANCES, Attributes
+from fastparse.kernels.dependency.graph.scoring import MOST_TEMPLATES, PART_TERMS, SLOTS, Scorer
 from fastparse.learning.templates import (
     FIRST_ROW,
     Attribute,

@@ -5,11 +5,11 @@ import numpy as np
 from fastparse.dependency.graph.features import named_attributes
 from fastparse.dependency.graph.labels import STITCH, surroundings
 from fastparse.dependency.graph.parts import Graph
-from fastparse.kernels import window
 from fastparse.kernels.arrays import FIELDS, Array, Matrix, Records, Strings
-from fastparse.kernels.graph import labels as kernels
-from fastparse.kernels.graph.labels import SIDE_TAG, SIDE_TAGS, SLOTS, Labeller
-from fastparse.kernels.graph.nodes import COARSE_TAGS, DISTANCES, Attributes
+from fastparse.kernels.dependency.graph import labels as kernels
+from fastparse.kernels.dependency.graph.labels import SIDE_TAG, SIDE_TAGS, SLOTS, Labeller
+from fastparse.kernels.dependency.graph.nodes import COARSE_TAGS, DISTANCES, Attributes
+from fastparse.kernels.learning import window
 from fastparse.learning.candidates import count_events
 from fastparse.learning.templates import Attribute, parse_templates
 from fastparse.learning.trainer import Hyperparameters, Trainer, default_passes

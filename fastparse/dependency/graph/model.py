@@ -10,13 +10,13 @@ from fastparse.dependency.graph.parts import Graph, Pruner
 from fastparse.dependency.graph.search import ARCS, GRANDCHILDREN, SIBLINGS, Search
 from fastparse.errors import FastparseError
 from fastparse.kernels.arrays import Array, Floats, Strings
-from fastparse.kernels.features import OFFSET
-from fastparse.kernels.graph import labels
-from fastparse.kernels.graph.labels import Labeller
-from fastparse.kernels.graph.nodes import COARSE_TAGS, Attributes
-from fastparse.kernels.graph.scoring import MOST_BETWEEN, MOST_TEMPLATES, SLOTS, Scorer
-from fastparse.kernels.linear import MAX_CONSTRAINTS
-from fastparse.kernels.transition import UPOS
+from fastparse.kernels.dependency.graph import labels
+from fastparse.kernels.dependency.graph.labels import Labeller
+from fastparse.kernels.dependency.graph.nodes import COARSE_TAGS, Attributes
+from fastparse.kernels.dependency.graph.scoring import MOST_BETWEEN, MOST_TEMPLATES, SLOTS, Scorer
+from fastparse.kernels.dependency.transition import UPOS
+from fastparse.kernels.learning.features import OFFSET
+from fastparse.kernels.learning.linear import MAX_CONSTRAINTS
 from fastparse.learning.calibration import Calibrator, verify_calibrator
 from fastparse.learning.classifier import verify_candidates, verify_network
 from fastparse.learning.templates import verify_templates

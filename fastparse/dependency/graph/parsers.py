@@ -8,7 +8,7 @@ from fastparse.batch import Batch
 from fastparse.dependency.graph.decoding import decode
 from fastparse.dependency.graph.model import GraphModel, GraphSettings, verify_model
 from fastparse.kernels.arrays import Ints, Records
-from fastparse.kernels.states import Words
+from fastparse.kernels.learning.states import Words
 from fastparse.learning.experts import NO_EXPERTS
 from fastparse.parser import Parser
 

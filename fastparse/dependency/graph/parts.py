@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastparse.kernels.arrays import FIELDS, Array, Floats, Ints, Matrix
-from fastparse.kernels.graph import parts as kernels
-from fastparse.kernels.graph.nodes import COARSE_TAGS, Attributes, Nodes, fill_nodes
-from fastparse.kernels.graph.parts import ARC, DEPENDENT, HEAD, Parts
-from fastparse.kernels.graph.scoring import Scorer, list_features, score_rows
-from fastparse.kernels.linear import Features
-from fastparse.kernels.states import Words
+from fastparse.kernels.dependency.graph import parts as kernels
+from fastparse.kernels.dependency.graph.nodes import COARSE_TAGS, Attributes, Nodes, fill_nodes
+from fastparse.kernels.dependency.graph.parts import ARC, DEPENDENT, HEAD, Parts
+from fastparse.kernels.dependency.graph.scoring import Scorer, list_features, score_rows
+from fastparse.kernels.learning.linear import Features
+from fastparse.kernels.learning.states import Words
 from fastparse.learning.linear import ALL_ONES
 from fastparse.strings import NO_INTS, offsets_of
 

@@ -9,10 +9,10 @@ from fastparse import inference
 from fastparse.dependency.graph.parts import Graph
 from fastparse.inference.projective import Projective
 from fastparse.kernels.arrays import Array, Ints
-from fastparse.kernels.graph.carreras import Builder, build_forest
-from fastparse.kernels.graph.families import climb, mark_tree
-from fastparse.kernels.graph.parts import DEPENDENT, chart_cells, sibling_cells
-from fastparse.kernels.hypergraph import Forest
+from fastparse.kernels.dependency.graph.carreras import Builder, build_forest
+from fastparse.kernels.dependency.graph.families import climb, mark_tree
+from fastparse.kernels.dependency.graph.parts import DEPENDENT, chart_cells, sibling_cells
+from fastparse.kernels.learning.hypergraph import Forest
 from fastparse.learning.forests import forest_best, forest_marginals
 
 ARCS, SIBLINGS, GRANDCHILDREN = 1, 2, 4  # how many kinds of part a model has

@@ -12,11 +12,11 @@ from fastparse.dependency.graph.parts import Graph, Pruner
 from fastparse.dependency.graph.search import ARCS, Search
 from fastparse.errors import InputError
 from fastparse.kernels.arrays import Array, Ints
-from fastparse.kernels.graph.nodes import Attributes
-from fastparse.kernels.graph.parts import ALIKE, DEPENDENT, HEAD
-from fastparse.kernels.graph.scoring import Scorer
-from fastparse.kernels.linear import Features
-from fastparse.kernels.projective import lift_arcs
+from fastparse.kernels.dependency.graph.nodes import Attributes
+from fastparse.kernels.dependency.graph.parts import ALIKE, DEPENDENT, HEAD
+from fastparse.kernels.dependency.graph.scoring import Scorer
+from fastparse.kernels.dependency.projective import lift_arcs
+from fastparse.kernels.learning.linear import Features
 from fastparse.learning.calibration import UNCALIBRATED, Calibrator, calibrate, fit_calibrator
 from fastparse.learning.experts import NO_EXPERTS, Experts
 from fastparse.learning.linear import Learner, Likelihood, Mira, Perceptron, fit_lbfgs, fit_online

@@ -11,9 +11,9 @@ from fastparse.dependency.graph.search import ARCS, Search
 from fastparse.dependency.graph.training import Course, train_arcs
 from fastparse.errors import InputError
 from fastparse.kernels.arrays import Array
-from fastparse.kernels.features import OFFSET
-from fastparse.kernels.linear import count_features
-from fastparse.kernels.states import Words
+from fastparse.kernels.learning.features import OFFSET
+from fastparse.kernels.learning.linear import count_features
+from fastparse.kernels.learning.states import Words
 from fastparse.learning.experts import Experts, naive_bayes
 from fastparse.progress import progress_bar
 

@@ -1,0 +1,67 @@
+"""Charniak's (2000) Markov grammar, whose estimates are products of ratios."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from fastparse.constituency.generative.collins import ROOT_FACTORS, is_coordinated
+from fastparse.constituency.generative.counts import Factor
+from fastparse.constituency.generative.lexicalised import (
+    LexicalisedSettings,
+    MarkovParser,
+    pruning_setting,
+)
+from fastparse.constituency.heads import HeadRules
+from fastparse.constituency.penn import is_auxiliary
+from fastparse.constituency.symbols import ABOVE
+from fastparse.constituency.transforms import MARK
+from fastparse.constituency.tree import Tree
+from fastparse.formats.ptb import category
+
+# The chart is bottom-up, so a label carries its parent's. Of a modifier, `m` is the label, and
+# `category`, `tag`, `word` and `above` belong to its parent.
+FACTORS = [
+    *ROOT_FACTORS,
+    Factor("project", "head", ["> category", "> tag", "* above", "* word"], None),
+    Factor(
+        "attach mark stop",
+        "m",
+        ["> category side prev1", "> head", "> tag", "* above", "* prev2", "> prev3", "* word"],
+        None,
+    ),
+    Factor(
+        "attach mark",
+        "m_tag",
+        ["> m", "> category", "> tag", "* side prev1", "* above", "* word"],
+        None,
+    ),
+    Factor("attach mark", "m_word", ["> m_tag m", "> category", "> tag", "> word"], None),
+]
+
+
+@dataclass(frozen=True)
+class CharniakSettings(LexicalisedSettings):
+    pruning: int = pruning_setting(9)
+
+
+class CharniakParser(MarkovParser):
+    """A phrase generates its head's tag, then the word, then its children's labels outward."""
+
+    kind = "charniak"
+    Settings = CharniakSettings
+
+    @staticmethod
+    def _transform(tree: Tree, rules: HeadRules, settings: Any) -> Tree:
+        for node in tree.subtrees():
+            above = node.label.partition(ABOVE)[0]
+            for child in node.children:
+                if child.word is not None:
+                    child.label += f"{MARK}auxiliary" * is_auxiliary(child.label, child.word)
+                    continue
+                label = category(child.label)
+                coordinated = label in ("NP", "VP") and is_coordinated(child, rules)
+                child.label = label + f"{MARK}coordinated" * coordinated + ABOVE + above
+        return tree
+
+    @staticmethod
+    def _factors(settings: Any) -> list[Factor]:
+        return FACTORS

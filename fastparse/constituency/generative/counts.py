@@ -1,0 +1,184 @@
+"""Factors declared as data, and counting a treebank's events for them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from fastparse.kernels.arrays import Array, Keys, Matrix
+from fastparse.kernels.constituency.generative import counts as kernels
+from fastparse.kernels.constituency.generative.counts import BRANCHES, POOLS, REFINES, WIDTH, Counts
+from fastparse.kernels.constituency.generative.events import CASE, CASE_NAMES, CASES, FIELD_NAMES
+from fastparse.kernels.hashing import VALUE_BITS, VALUE_MASK
+from fastparse.modelfile import require, within
+from fastparse.strings import hash_table, mixed
+
+_JOINS = {">": REFINES, "+": POOLS, "*": BRANCHES}
+_MASSES = list(product((0.0, 1.0, 3.0, 10.0, 30.0), (0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 9.0)))
+_WORD = "m_word"
+
+
+class Factor(NamedTuple):
+    """One decision, as an outcome given levels of context, from the most general.
+
+    A level is a sign and the fields that it adds. `>` refines the level before; `+` pools its
+    counts with the next level, which does not inherit its fields; `*` starts a branch, as
+    kernels/constituency/generative/counts.py explains. A word backs off at last to P(word | tag).
+    """
+
+    cases: str  # in which it applies; a capital letter means within a base noun phrase
+    outcome: str
+    levels: Sequence[str]
+    mass: tuple[float, float] | None = (0, 5)  # None fits each level's by deleted estimation
+    cooccurrence: bool = False  # whether contexts are counted over links that could have been
+
+    def case_numbers(self) -> list[int]:
+        names = self.cases.split()
+        return [CASE_NAMES.index(name.lower()) + CASES * name.istitle() for name in names]
+
+    def contexts(self) -> list[list[str]]:
+        contexts, fields, trunk = [], list[str](), None
+        for sign, *added in map(str.split, self.levels):
+            if sign == "*":
+                fields = trunk = fields if trunk is None else trunk
+            contexts.append(fields + added)
+            fields = fields if sign == "+" else contexts[-1]
+        return contexts
+
+    def fields(self) -> set[str]:
+        read = {*self.outcome.split(), *(name for level in self.contexts() for name in level)}
+        return read | {"m_tag"} if self.outcome == _WORD else read
+
+
+def hash_weights(fields: Iterable[str], random: np.random.Generator) -> Keys:
+    """A row for hashing those fields of an event."""
+    used = np.append(np.isin(FIELD_NAMES, [*fields]), True)
+    return np.where(used, random.integers(1 << 64, size=WIDTH + 1, dtype=np.uint64), 0)
+
+
+def case_table(factors: Sequence[Factor]) -> Matrix:
+    table = np.full((2 * CASES, len(factors) + 1), -1, np.int32)
+    for number, factor in enumerate(factors):
+        for case in factor.case_numbers():
+            table[case, table[case].argmin()] = number
+    return table
+
+
+def _events_of(factor: Factor, events: Array) -> Array:
+    return events[np.isin(events[:, CASE], factor.case_numbers())]
+
+
+def _keys(hashes: Array, level: int, outcome: int, events: Array) -> Keys:
+    keys = np.empty(len(events), np.uint64)
+    kernels.event_keys(hashes, level, outcome, events, keys)
+    return keys
+
+
+class _Tally(NamedTuple):
+    """One level's counts, by sorted key."""
+
+    keys: Keys
+    counts: Array
+    contexts: Keys
+    totals: Array
+    kinds: Array
+
+
+def _tally(keys: Keys, possible: Keys | None = None) -> _Tally:
+    keys, counts = np.unique(keys, return_counts=True)
+    if possible is not None:
+        contexts, totals = np.unique(possible & ~VALUE_MASK, return_counts=True)
+        # Most pairs of words meet once, unlinked. That says little, and would fill the table.
+        kept = (totals > 1) | np.isin(contexts, keys & ~VALUE_MASK, kind="sort")
+        return _Tally(keys, counts, contexts[kept], totals[kept], np.ones_like(totals[kept]))
+    contexts = keys & ~VALUE_MASK
+    starts = np.flatnonzero(np.diff(contexts, prepend=~contexts[:1]))
+    totals, kinds = np.add.reduceat(counts, starts), np.diff(starts, append=len(keys))
+    return _Tally(keys, counts, contexts[starts], totals, kinds)
+
+
+def _look_up(keys: Keys, values: Array, wanted: Keys) -> Array:
+    order = np.argsort(wanted)
+    places, found = np.searchsorted(keys, wanted[order]) % len(keys), np.zeros(len(wanted))
+    found[order] = values[places] * (keys[places] == wanted[order])
+    return found
+
+
+def _fit_mass(keys: Keys, lower: Array, held: Array) -> tuple[tuple[float, float], Array]:
+    """The mass that makes the held-out events likeliest, and their estimates under it."""
+    if held.all() or not held.any():
+        return (0, 5), lower
+    tally, contexts = _tally(keys[~held]), keys[held] & ~VALUE_MASK
+    count = _look_up(tally.keys, tally.counts, keys[held])
+    total, kinds = (_look_up(tally.contexts, column, contexts) for column in tally[3:])
+
+    def estimates(mass: tuple[float, float]) -> Array:
+        weight = mass[0] + mass[1] * np.maximum(kinds, 1)
+        return (count + weight * lower) / (total + weight)
+
+    best = max(_MASSES, key=lambda mass: np.log(estimates(mass)).sum())
+    return best, estimates(best)
+
+
+def count_events(
+    factors: Sequence[Factor],
+    events: Array,
+    possible: Callable[[], Iterable[Array]],
+    sizes: Mapping[str, int],
+    emissions: Array,
+    random: np.random.Generator,
+) -> Counts:
+    """`sizes` are the numbers of values of the outcomes' fields."""
+    contexts = [context for factor in factors for context in factor.contexts()]
+    hashes = [hash_weights(context, random) for context in contexts]
+    rows, floors, level = [], [], 0
+    for factor in factors:
+        radices, size = np.zeros(WIDTH + 1, np.uint64), 1
+        for name in factor.outcome.split():
+            radices[FIELD_NAMES.index(name)], size = size, size * sizes[name]
+        rows.append((level, level := level + len(factor.levels), len(hashes), len(hashes) + 1))
+        hashes += [radices, hash_weights(factor.fields(), random)]
+        floors.append(0 if factor.outcome == _WORD else 1 / size)
+    table, tallies, masses = np.array(hashes), [], []
+
+    for factor, (first, end, outcome, _), floor in zip(factors, rows, floors, strict=True):
+        own, others = _events_of(factor, events), list[list[Keys]]()
+        for part in possible() if factor.cooccurrence else ():
+            part = _events_of(factor, part)
+            others.append([_keys(table, level, outcome, part) for level in range(first, end)])
+        # Neighbouring events share rare words, so whole stretches are held out.
+        held = np.arange(len(own)) * 40 // max(len(own), 1) % 10 == 9
+        words, tags = own[held, kernels.WORD_FIELD], own[held, kernels.TAG_FIELD]
+        lower, trunk = np.full(len(words), floor) if floor else emissions[words, tags], None
+        for place, text in enumerate(factor.levels):
+            keys, mass = _keys(table, first + place, outcome, own), factor.mass
+            pairs = np.concatenate([part[place] for part in others]) if others else None
+            tallies.append(_tally(keys, pairs))
+            if text[0] == "*":
+                lower = trunk = lower if trunk is None else trunk
+            if mass is None:
+                mass, lower = _fit_mass(keys, lower, held)
+            masses.append(mass)
+
+    keys, counts, known, totals, kinds = map(np.concatenate, zip(*tallies, strict=True))
+    pairs, numbers = np.unique(totals << VALUE_BITS | kinds, return_inverse=True)
+    values = np.append(np.minimum(counts, int(VALUE_MASK) - 1), numbers)
+    return Counts(
+        hash_table(mixed(np.append(keys, known)), values, fullest=0.7),
+        np.column_stack([pairs >> VALUE_BITS, pairs & int(VALUE_MASK)]).astype(np.float32),
+        table,
+        np.array([_JOINS[text[0]] for factor in factors for text in factor.levels], np.int32),
+        np.array(masses, np.float32),
+        np.array(rows, np.int32),
+        np.array(floors, np.float32),
+        emissions,
+    )
+
+
+def verify_counts(counts: Counts) -> None:
+    table, tallies, hashes, joins, masses, factors, floors, _ = counts
+    require(len(table).bit_count() == 1 and not table.all(), "the count table")
+    require(tallies.shape[1] == 2 and masses.shape == (len(joins), 2), "the count table")
+    require(factors.shape == (len(floors), 4) and len(joins) < len(hashes), "the factors")
+    require(within(factors, len(hashes)) and within(factors[:, :2], len(joins) + 1), "the factors")

@@ -1,0 +1,238 @@
+"""What the lexicalised parsers share. Each adds only a transform of trees and a list of factors."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from fastparse.constituency import charts
+from fastparse.constituency.convert import batch_of, trees_of
+from fastparse.constituency.generative.counts import Factor, verify_counts
+from fastparse.constituency.generative.lexicalised_training import train_model
+from fastparse.constituency.heads import HeadRules
+from fastparse.constituency.parser import (
+    GenerativeParser,
+    GenerativeSettings,
+    LanguageModel,
+    Sentences,
+    groups_of,
+)
+from fastparse.constituency.parses import Categories, Parses, categories_of, verify_categories
+from fastparse.constituency.symbols import (
+    MAX_SYMBOLS,
+    Derivations,
+    choose_symbols,
+    flatten,
+    number_symbols,
+    symbol_table,
+)
+from fastparse.constituency.terminals import Terminals, learn_terminals, verify_terminals
+from fastparse.constituency.transforms import MARK, TAG
+from fastparse.constituency.tree import TOP, Tree
+from fastparse.errors import InputError
+from fastparse.kernels.arrays import Array, Strings
+from fastparse.kernels.constituency.generative import events
+from fastparse.kernels.constituency.generative.counts import WIDTH, estimate_all
+from fastparse.kernels.constituency.generative.events import Sentence
+from fastparse.kernels.constituency.generative.lexicalised import (
+    Forest,
+    Model,
+    Search,
+    parse_lexicalised,
+)
+from fastparse.modelfile import require, within
+from fastparse.settings import setting
+from fastparse.strings import as_lines, pack, ranges, unpack
+
+if TYPE_CHECKING:
+    from fastparse.training import TaggedCorpus
+
+MERGES = f"{MARK}merges"  # see `Categories.merges`
+_RAREST_PARENT = 3000  # a label remembers a parent that it has once in so many words
+_EDGES_A_WORD, _MORE_EDGES = 10_000, 100_000  # a sentence that needs more gets the fallback
+_WIDER = 1e-3, 5  # the factor on the least posterior, and the nats on the beam, of a second try
+
+
+def pruning_setting(default: int) -> int:
+    return setting(default, "nats below 1 that a coarse posterior may lie", range(1, 100))
+
+
+def beam_setting(default: int) -> int:
+    return setting(default, "nats below its cell's best that an item may lie", range(1, 1000))
+
+
+@dataclass(frozen=True)
+class LexicalisedSettings(GenerativeSettings):
+    pruning: int = pruning_setting(8)
+    beam: int = beam_setting(9)
+
+
+class LexicalisedModel(NamedTuple):
+    categories: Categories
+    terminals: Terminals
+    labels: Strings  # of the symbols
+    head_rules: Strings  # their lines
+    chart: Model
+
+
+def _new_forest(longest: int) -> Forest:
+    size = _EDGES_A_WORD * longest + _MORE_EDGES
+    return Forest(
+        np.empty((size + 1, WIDTH), np.uint16),
+        np.empty((size + 1, 4), np.int32),
+        np.empty((size + 1, 2)),
+        np.empty(size + 1, np.uint64),
+        np.empty((size, 4), np.int32),
+        np.empty(size),
+        np.zeros(3, np.int64),
+        np.zeros(1),
+        np.zeros(1 << 12, np.int32),
+        np.empty(size + 1, np.int32),
+        np.empty((longest, longest, 4), np.int32),
+    )
+
+
+class LexicalisedParser(GenerativeParser[LexicalisedModel]):
+    Model = LexicalisedModel
+    search_settings = (*GenerativeParser.search_settings, "pruning", "beam")
+
+    @staticmethod
+    @abstractmethod
+    def _transform(tree: Tree, rules: HeadRules, settings: Any) -> Tree:
+        """From a tree with function tags and heads to one with this model's labels, in place."""
+
+    @staticmethod
+    @abstractmethod
+    def _factors(settings: Any) -> list[Factor]: ...
+
+    @classmethod
+    def _train(
+        cls, data: "TaggedCorpus", random: np.random.Generator, settings: Any
+    ) -> LexicalisedModel:
+        treebank = cls._treebank(data, settings)
+        rules, trees = treebank.head_rules, treebank.trees(function_tags=True)
+        found, nodes = flatten(cls._transform(tree, rules, settings) for tree in trees)
+        labels = choose_symbols(
+            found, np.bincount(nodes[:, 0]), len(treebank.form) // _RAREST_PARENT
+        )
+        if len(labels) > MAX_SYMBOLS:
+            raise InputError(f"the treebank gives more than {MAX_SYMBOLS:,} tags and labels")
+        nodes[:, 0] = number_symbols(labels, found)[nodes[:, 0]]
+        is_tag = np.array([TAG in label for label in labels])
+        categories = categories_of(treebank, labels, is_tag, (MERGES in label for label in labels))
+
+        terminals, words = learn_terminals(data.corpus, settings.rare)
+        derivations = Derivations(np.diff(treebank.sentences), nodes, words)
+        emissions = terminals.emissions_of(words, derivations.tags, categories.of_symbol[is_tag])
+        symbols = symbol_table(labels, rules)
+        chart = train_model(cls._factors(settings), symbols, derivations, emissions, random)
+        text = pack(rules.text.split("\n"))
+        return LexicalisedModel(categories, terminals, pack(labels), text, chart)
+
+    @cached_property
+    def head_rules(self) -> HeadRules:
+        return HeadRules(as_lines(self.model.head_rules))
+
+    def _run(self, sentences: Sentences, k: int, again: bool, sums: bool) -> tuple[Parses, Array]:
+        (starts, lengths, words, tags, allowed), chart = sentences, self.model.chart
+        emissions, settings, longest = chart.counts.emissions, self.settings, int(lengths.max())
+        tag_of = self.model.categories.of_symbol[: emissions.shape[1]]
+        leaves = emissions[words] * allowed[:, tag_of]
+        context = (leaves * (tag_of == tags[:, None])).argmax(1).astype(np.int32)
+        leaves /= np.maximum(leaves.max(1, keepdims=True), 1e-30)
+        least, beam = (
+            np.exp(-settings.pruning) * _WIDER[0] ** again,
+            settings.beam + _WIDER[1] * again,
+        )
+        forest, program = _new_forest(longest), chart.coarse.program
+        out, totals = (
+            charts.new_output(lengths, k, len(forest.edges)),
+            np.full(len(lengths), -np.inf),
+        )
+        parse_lexicalised(
+            chart,
+            Search(float(least), float(beam), sums),
+            Sentence(chart.symbols, words, context, np.empty((longest + 1, 2), np.int32)),
+            *(starts, lengths, np.ascontiguousarray(leaves)),
+            charts.new_cells(program, longest),
+            charts.chart_memory(program, longest),
+            forest,
+            np.zeros(min(1 << 17, 256 << len(words).bit_length()), np.uint64),
+            *(out, totals),
+        )
+        return charts.parses_of(out), totals
+
+    def _derive(self, sentences: Sentences, k: int, again: bool) -> Parses:
+        return self._run(sentences, k, again, sums=False)[0]
+
+    def _events(self, tree: Tree) -> Array | None:
+        """Those of a tree's one derivation; None if the grammar lacks one of its labels."""
+        batch, (_, _, labels, _, chart) = batch_of([tree]), self.model
+        tree = next(trees_of(batch, heads=self.head_rules.apply(batch)[0]))
+        tree.label, words = TOP, self._encode([tree.words()])[1]
+        found, nodes = flatten([self._transform(tree, self.head_rules, self.settings)])
+        nodes[:, 0] = number_symbols(unpack(labels), found)[nodes[:, 0]]
+        if not len(words) or nodes[:, 0].min() < 0:
+            return None
+        derivation = Derivations(np.array([len(words)], np.int32), nodes, words)
+        return derivation.events(chart.symbols, chart.cases[:, 0] >= 0)
+
+    def score(self, tree: Tree, normalised: bool = False) -> float:
+        """The log score of a tree and its words; -inf if it has a label that training had not.
+
+        With `normalised`, the ratios of Charniak's model are left out, as for a language model.
+        """
+        if (rows := self._events(tree)) is None:
+            return -np.inf
+        chart, total = self.model.chart, 0.0
+        for factor in range(len(chart.counts.factors)):
+            own = rows[(chart.cases == factor).any(1)[rows[:, events.CASE]]]
+            estimate_all(chart.counts, factor, own, not normalised, scores := np.empty(len(own)))
+            total += scores.sum()
+        return float(total)
+
+    def _verify(self) -> None:
+        categories, terminals, labels, _, chart = self.model
+        symbols, counts, cases, _, subcats, frames, coarse, _ = chart
+        size, (words, tags) = len(labels.spans), counts.emissions.shape
+        verify_terminals(terminals, len(self.tagger.xpos.spans))
+        verify_categories(categories, len(self.tagger.xpos.spans), size)
+        verify_counts(counts)
+        charts.verify_program(coarse.program)
+        require(self.settings and words == len(terminals.keys), "the vocabulary")
+        require(0 < tags < min(size, coarse.program.tables), "the tags")
+        require(within(categories.of_symbol[:tags], len(categories.punctuation)), "the tags")
+        require(symbols.shape == (size, events.SYMBOL_COLUMNS) and size <= MAX_SYMBOLS, "a symbol")
+        tops = np.flatnonzero(symbols[:, events.KIND] == events.TOP_NODE).tolist()
+        require(tops == [size - 1] and within(symbols[:, events.KIND], 3), "a symbol")
+        require(len(cases) == 2 * events.CASES and cases.size and cases[:, -1].max() < 0, "a case")
+        require(within(cases + 1, len(counts.factors) + 1), "a case")
+        require(len(subcats) == 2 and within(subcats, len(frames)) and frames[-1:] < 0, "a frame")
+        require(within(symbols[:, events.CATEGORY], min(subcats.shape[1:])), "a frame")
+        _, phrases, projections, attachments, operands, priors = coarse
+        shapes = (size, 3), (size, size, 2), (2, size, size), (len(operands), 3), (size, tags)
+        require(tuple(array.shape for array in coarse[1:]) == shapes, "the coarse grammar")
+        for tables in (phrases, operands, projections[projections[..., 0] >= 0]):
+            require(within(tables, coarse.program.tables), "the coarse grammar")
+        require(within(attachments + 1, len(operands) + 1), "the coarse grammar")
+
+
+class MarkovParser(LexicalisedParser, LanguageModel):
+    """A lexicalised model that generates its words."""
+
+    def log_probabilities(self, sentences: Iterable[Sequence[str]]) -> Array:
+        """A lower bound, as the sum is over the trees that pruning leaves. Any tag may be used."""
+        offsets, words = self._encode(sentences)
+        lengths, tags = np.diff(offsets), len(self.tagger.xpos.spans)
+        totals = np.full(len(lengths), -np.inf)
+        for again in (False, True):
+            wanted = (totals == -np.inf) & (lengths > 0) & (lengths <= self.settings.max_length)
+            for group in groups_of(np.flatnonzero(wanted), lengths):
+                places, starts = ranges(offsets[group], lengths[group])
+                own, allowed = words[places], np.ones((len(places), tags), np.bool_)
+                chosen = Sentences(starts[:-1], lengths[group], own, 0 * own, allowed)
+                totals[group] = self._run(chosen, 1, again, sums=True)[1]
+        return totals

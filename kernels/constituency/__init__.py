@@ -1,0 +1,1 @@
+"""Phrase-structure trees, and what their parsers share."""

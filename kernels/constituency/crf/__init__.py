@@ -1,0 +1,1 @@
+"""The forests and features of the log-linear grammar."""

@@ -1,0 +1,261 @@
+"""How a head word grows into a phrase, and the events that it meets on the way.
+
+A word projects a parent, takes modifiers to the right, turns, takes those to the left, and
+closes. Training and parsing run these same moves: one records the events, the other scores them.
+An item and an event share a layout; an item is the event that made it.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastparse.kernels.arrays import Array, Ints, Matrix
+from fastparse.kernels.constituency.generative.counts import WIDTH
+from fastparse.kernels.generic import method
+from fastparse.kernels.jit import inner, kernel
+from fastparse.kernels.memory import scratch
+from fastparse.kernels.simd import load, splat, store
+
+FIELD_NAMES = """
+    symbol category above kind head tag word position
+    side prev1 prev2 prev3 prev_tag prev_word last verb
+    has_verb subcat alone depth edges unused case distance
+    gap left_word left_tag right_word right_tag m m_word m_tag
+""".split()
+(SYMBOL, CATEGORY, ABOVE, KIND, HEAD, TAG, WORD, POSITION) = range(8)
+(SIDE, PREV1, PREV2, PREV3, PREV_TAG, PREV_WORD, LAST, VERB) = range(8, 16)
+(HAS_VERB, SUBCAT, ALONE, DEPTH, EDGES, _, CASE, DISTANCE) = range(16, 24)
+(GAP, LEFT_WORD, LEFT_TAG, RIGHT_WORD, RIGHT_TAG, M, M_WORD, M_TAG) = range(24, 32)
+
+# Columns of the table of symbols, after CATEGORY, ABOVE and KIND. Names and categories start at 1.
+NAME, CLASS, COMPLEMENT, TRAITS = 0, 4, 5, 6
+SYMBOL_COLUMNS = 7
+PLAIN, BASE, TOP_NODE = range(3)  # kinds
+CONJUNCTION, OTHER, PUNCTUATION = range(1, 4)  # classes; each punctuation tag has its own from here
+IS_VERB, IS_COMMA = 1, 2  # traits
+RIGHT, LEFT, CLOSED = range(3)  # sides
+
+CASE_NAMES = "leaf root project open attach mark rest stop close".split()
+LEAF, ROOT, PROJECT, OPEN, ATTACH, MARK, REST, STOP, CLOSE = range(len(CASE_NAMES))
+CASES = len(CASE_NAMES)  # and as many again inside base noun phrases
+
+# By side, EDGES says whether a word has modifiers outside its base NP, and whether an item's
+# outermost word is in a base NP.
+_MODIFIED, _IN_BASE = 1, 4
+_CONTINUES = 4  # the gaps below this are none, start, end and between
+
+fire = method("fire")  # (sink, event) -> its score
+wants = method("wants")  # (sink, case) -> whether such events have any use
+
+
+class Sentence(NamedTuple):
+    symbols: Matrix
+    words: Ints
+    tags: Ints  # as symbols; the tagger's, which conditional models read as context
+    tallies: Matrix  # how many verbs, and how many commas, come before each word
+
+
+@inner
+def count_traits(sentence: Sentence, size: int) -> None:
+    sentence.tallies[0, 0] = sentence.tallies[0, 1] = 0
+    for word in range(size):
+        traits = sentence.symbols[sentence.tags[word], TRAITS]
+        sentence.tallies[word + 1, 0] = sentence.tallies[word, 0] + (traits & IS_VERB > 0)
+        sentence.tallies[word + 1, 1] = sentence.tallies[word, 1] + (traits & IS_COMMA > 0)
+
+
+@inner
+def copy(target: Array, source: Array) -> None:
+    store(target, 0, load(source, 0, WIDTH))
+
+
+@inner
+def _fire(sink: Any, event: Array, case: int) -> Any:
+    event[CASE] = case + CASES * (event[KIND] == BASE)
+    return fire(sink, event)
+
+
+@inner
+def _label(symbols: Matrix, item: Array, symbol: int) -> None:
+    item[SYMBOL], item[CATEGORY] = symbol, symbols[symbol, CATEGORY]
+    item[ABOVE], item[KIND] = symbols[symbol, ABOVE], symbols[symbol, KIND]
+
+
+@inner
+def _open(sink: Any, item: Array, side: int, subcat: int) -> Any:
+    item[SIDE], item[SUBCAT], item[PREV1] = side, subcat, item[HEAD] * (item[KIND] == BASE)
+    item[PREV2] = item[PREV3] = item[LAST] = item[VERB] = 0
+    item[PREV_TAG], item[PREV_WORD] = item[TAG], item[WORD]
+    return _fire(sink, item, OPEN)
+
+
+@inner
+def _stop(sink: Any, item: Array) -> Any:
+    item[M] = item[M_TAG] = 0
+    return _fire(sink, item, STOP)
+
+
+@inner
+def leaf(sentence: Sentence, sink: Any, item: Array, position: int, tag: int) -> Any:
+    store(item, 0, splat(np.uint16(0), WIDTH))
+    _label(sentence.symbols, item, tag)
+    item[TAG], item[WORD], item[POSITION] = tag, sentence.words[position], position
+    item[SIDE], item[HAS_VERB] = CLOSED, sentence.symbols[tag, TRAITS] & IS_VERB
+    return _fire(sink, item, LEAF)
+
+
+@inner
+def project(symbols: Matrix, sink: Any, item: Array, parent: int, subcat: int) -> Any:
+    item[HEAD], item[M_TAG], item[M_WORD] = item[CATEGORY], item[TAG], item[WORD]
+    _label(symbols, item, parent)
+    item[ALONE] = item[CATEGORY]
+    if item[KIND] == BASE:
+        item[EDGES] = _IN_BASE << RIGHT | _IN_BASE << LEFT
+    score = _fire(sink, item, ROOT if item[KIND] == TOP_NODE else PROJECT)
+    return score + _open(sink, item, RIGHT, subcat)
+
+
+@inner
+def turn(sink: Any, item: Array, subcat: int) -> Any:
+    return _stop(sink, item) + _open(sink, item, LEFT, subcat)
+
+
+@inner
+def close(sink: Any, item: Array) -> Any:
+    score = _stop(sink, item) + _fire(sink, item, CLOSE)
+    item[SIDE], item[DEPTH] = CLOSED, item[DEPTH] + 1 if item[ALONE] else 0
+    item[HAS_VERB] *= item[KIND] != BASE
+    return score
+
+
+@inner
+def _distance(tallies: Matrix, head: int, modifier: int, adjacent: bool) -> Any:
+    """Collins's (1996) six questions."""
+    first, second = min(head, modifier), max(head, modifier)
+    verbs, commas = (
+        (tallies[second, 0] > tallies[first + 1, 0]),
+        tallies[second, 1] - tallies[first + 1, 1],
+    )
+    after = commas > 0 and tallies[first + 2, 1] > tallies[first + 1, 1]
+    before = commas > 0 and tallies[second, 1] > tallies[second - 1, 1]
+    return (
+        (modifier < head) + 2 * adjacent + 4 * verbs + 8 * after + 16 * before + 32 * min(commas, 3)
+    )
+
+
+@inner
+def _describe_pair(sentence: Sentence, item: Array, modifier: Array, gap: int) -> None:
+    side, edges, others = np.int64(item[SIDE]), np.int64(item[EDGES]), np.int64(modifier[EDGES])
+    adjacent = not (edges & _MODIFIED << side or others & _MODIFIED << 1 - side)
+    item[DISTANCE] = _distance(sentence.tallies, item[POSITION], modifier[POSITION], adjacent)
+    item[LEFT_WORD], item[LEFT_TAG] = sentence.words[gap - 1], sentence.tags[gap - 1]
+    item[RIGHT_WORD], item[RIGHT_TAG] = sentence.words[gap], sentence.tags[gap]
+    item[GAP] = _CONTINUES + side
+    if item[KIND] != BASE:
+        ours, theirs = edges & _IN_BASE << side > 0, others & _IN_BASE << 1 - side > 0
+        item[GAP] = 2 * theirs + ours if side == LEFT else 2 * ours + theirs
+        counts = sentence.symbols[modifier[SYMBOL], CLASS] < PUNCTUATION
+        item[EDGES] = edges & ~(_IN_BASE << side) | others & _IN_BASE << side | counts << side
+
+
+@inner
+def attach(sentence: Sentence, sink: Any, item: Array, modifier: Array, gap: int) -> Any:
+    """`gap` is the first word of whichever of the two is on the right."""
+    symbol, score = sentence.symbols[modifier[SYMBOL]], 0.0
+    item[M], item[M_TAG], item[M_WORD] = symbol[NAME], modifier[TAG], modifier[WORD]
+    if wants(sink, REST):  # only conditional models ask about pairs, or about a modifier's rest
+        _describe_pair(sentence, item, modifier, gap)
+        if item[KIND] != BASE:
+            rest = scratch(np.uint16, 0, WIDTH)
+            copy(rest, modifier)
+            rest[HEAD], rest[ALONE], rest[KIND] = rest[CATEGORY], 0, PLAIN
+            score = _fire(sink, rest, REST)
+    score += _fire(sink, item, MARK if symbol[CLASS] >= PUNCTUATION else ATTACH)
+    item[PREV1], item[PREV2], item[PREV3] = item[M], item[PREV1], item[PREV2]
+    item[PREV_TAG], item[PREV_WORD], item[LAST] = item[M_TAG], item[M_WORD], symbol[CLASS]
+    item[VERB] |= modifier[HAS_VERB]
+    item[HAS_VERB] |= modifier[HAS_VERB]
+    item[SUBCAT], item[ALONE] = item[SUBCAT] - symbol[COMPLEMENT], 0
+    return score
+
+
+class Recorder(NamedTuple):
+    events: Array
+    used: Array
+    cases: Array  # whether each is wanted
+
+    def wants(self, case: int) -> Any:
+        return self.cases[case]
+
+    def fire(self, event: Array) -> Any:
+        if self.cases[event[CASE]]:
+            copy(self.events[self.used[0]], event)
+            self.used[0] += 1
+        return 0.0
+
+
+@inner
+def _subcat(symbols: Matrix, items: Array, first: int, end: int) -> int:
+    subcat = 0
+    for child in range(first, end):
+        subcat += symbols[items[child, SYMBOL], COMPLEMENT]
+    return subcat
+
+
+@kernel
+def record_trees(
+    words: Sentence, sizes: Ints, nodes: Matrix, items: Array, starts: Ints, sink: Recorder
+) -> None:
+    """The events of trees whose nodes are in postorder: symbol, children, and head child."""
+    symbols, origin, node = words.symbols, 0, 0
+    for size in sizes:
+        sentence = Sentence(symbols, words.words[origin:], words.tags[origin:], words.tallies)
+        count_traits(sentence, size)
+        depth = position = 0
+        while not depth or items[depth - 1, KIND] != TOP_NODE:
+            symbol, first = nodes[node, 0], depth - nodes[node, 1]
+            head, node = first + nodes[node, 2], node + 1
+            if first == depth:
+                leaf(sentence, sink, items[depth], position, symbol)
+                starts[depth], position = position, position + 1
+            else:
+                project(
+                    symbols, sink, items[head], symbol, _subcat(symbols, items, head + 1, depth)
+                )
+                for step in range(head + 1, depth + head - first + 1):
+                    child = step if step < depth else head + depth - step
+                    if step == depth:
+                        turn(sink, items[head], _subcat(symbols, items, first, head))
+                    else:
+                        gap = starts[child + (child < head)]
+                        attach(sentence, sink, items[head], items[child], gap)
+                close(sink, items[head])
+                copy(items[first], items[head])
+            depth = first + 1
+        origin += size
+
+
+@kernel
+def record_pairs(words: Sentence, sizes: Ints, reduced: Array, sink: Recorder) -> None:
+    """The links that could have been: each word of the reduced sentences with each other one."""
+    event, origin = scratch(np.uint16, 0, WIDTH), 0
+    store(event, 0, splat(np.uint16(0), WIDTH))
+    for size in sizes:
+        sentence = Sentence(words.symbols, words.words[origin:], words.tags[origin:], words.tallies)
+        count_traits(sentence, size)
+        for head in range(size):
+            if reduced[origin + head]:
+                event[TAG], event[WORD] = sentence.tags[head], sentence.words[head]
+                _fire(sink, event, ROOT)
+                for way in (-1, 1):
+                    adjacent = True
+                    for other in range(head + way, size if way > 0 else -1, way):
+                        if reduced[origin + other]:
+                            event[M_TAG], event[M_WORD] = (
+                                sentence.tags[other],
+                                sentence.words[other],
+                            )
+                            event[DISTANCE] = _distance(sentence.tallies, head, other, adjacent)
+                            _fire(sink, event, ATTACH)
+                            adjacent = False
+        origin += size

@@ -1,0 +1,107 @@
+"""Entry points of the history-based bracket parsers: search, and replaying known derivations."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastparse.kernels.arrays import LANES, Array, Ints, Shorts
+from fastparse.kernels.constituency.history.maxent import LogLinear as LogLinear
+from fastparse.kernels.constituency.history.shift_reduce import ShiftReduce
+from fastparse.kernels.constituency.history.spatter import Extensions as Extensions
+from fastparse.kernels.constituency.history.stack import Output
+from fastparse.kernels.jit import kernel
+from fastparse.kernels.learning.backprop import Learner, backward, forward, teach
+from fastparse.kernels.learning.decision_trees import DecisionTrees as DecisionTrees
+from fastparse.kernels.learning.features import Templates
+from fastparse.kernels.learning.network import MAX_WIDTH
+from fastparse.kernels.learning.search import (
+    MAX_BEAM,
+    MAX_OPTIONS,
+    Beam,
+    Lesson,
+    describe,
+    first_state,
+    legal_actions,
+    score_actions,
+    search,
+    successor,
+    train_sentence,
+)
+from fastparse.kernels.learning.states import RESERVED, Arena, Words, clear
+from fastparse.kernels.memory import scratch
+
+# The functions without a decorator are compiled by `specialise`, once for each system.
+
+
+class Decisions(NamedTuple):
+    """The states along some derivations."""
+
+    actions: Ints  # that were taken
+    rows: Array  # [decision // LANES, template, decision % LANES]
+    places: Ints  # in `members`, of the set of legal actions; and the end
+    members: Shorts
+
+    def legal(self) -> Array:
+        """Whether the action taken is in its set, which leaves out unlikely ones."""
+        matches = self.members == self.actions.repeat(np.diff(self.places))
+        matches[self.places[:-1]] = False
+        found: Array = np.logical_or.reduceat(matches, self.places[:-1])
+        return found
+
+
+def find_parses(
+    system: Any, scorer: Any, beam: Beam, words: Words, order: Ints, arena: Arena, out: Output
+) -> None:
+    search(system, scorer, beam, words, order, arena, scratch(np.int16, MAX_BEAM, MAX_WIDTH), out)
+
+
+def replay(
+    system: Any, templates: Templates, words: Words, offsets: Ints, arena: Arena, out: Decisions
+) -> None:
+    """Sentence `k` has the actions `offsets[k] : offsets[k + 1]`."""
+    queue, legal = scratch(np.int64, 0, LANES), scratch(np.int32, 0, MAX_OPTIONS)
+    clear(arena)
+    state, out.places[0] = RESERVED, 0
+    for sentence in range(len(offsets) - 1):
+        state = first_state(system, words, sentence, arena, state + 1)
+        for k in range(offsets[sentence], offsets[sentence + 1]):
+            queue[k % LANES], place = state, out.places[k]
+            if k % LANES == LANES - 1 or k == offsets[-1] - 1:
+                describe(system, templates, arena, queue, k % LANES + 1, out.rows[k // LANES])
+            count = out.members[place] = legal_actions(system, arena, state, legal)
+            for option in range(count):
+                out.members[place + 1 + option] = legal[option]
+            out.places[k + 1] = place + 1 + count
+            state = successor(system, arena, state, out.actions[k], state + 1)
+
+
+def score_decisions(scorer: Any, decisions: Decisions, scores: Array) -> None:
+    """The raw score of each of the members. The rows are used up."""
+    hidden = scratch(np.int16, 0, MAX_WIDTH)
+    for k in range(len(decisions.actions)):
+        first, last = decisions.places[k] + 1, decisions.places[k + 1]
+        rows, legal = decisions.rows[k // LANES], decisions.members[first:last]
+        score_actions(scorer, rows, k % LANES, legal, hidden, scores[first:last])
+
+
+@kernel
+def teach_decisions(learner: Learner, decisions: Decisions) -> None:
+    layers = scratch(np.float32, 3, MAX_WIDTH)
+    for k in range(len(decisions.actions)):
+        if decisions.members[decisions.places[k]] > 1:
+            forward(learner, decisions.rows[k // LANES], k % LANES, layers)
+            teach(learner, layers, decisions.members, decisions.places[k], decisions.actions[k])
+            backward(learner, decisions.rows[k // LANES], k % LANES, layers)
+
+
+@kernel
+def teach_paths(
+    system: ShiftReduce,
+    lesson: Lesson,
+    beam: Beam,
+    words: Words,
+    gold: tuple[Ints, Ints],
+    arena: Arena,
+) -> None:
+    for sentence in range(len(words.sentences) - 1):
+        train_sentence(system, lesson, beam, words, sentence, gold, arena)

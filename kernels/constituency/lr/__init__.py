@@ -1,0 +1,1 @@
+"""LALR(1) tables, and parsing with them."""

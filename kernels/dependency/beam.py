@@ -1,0 +1,156 @@
+"""The arc-hybrid system under beam search.
+
+A path's score is the sum of its moves' raw scores. Each arc takes its locally best label.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastparse.kernels.arrays import LANES, Array, Ints
+from fastparse.kernels.dependency.greedy import teach_label
+from fastparse.kernels.dependency.transition import (
+    MOVES,
+    SHIFT,
+    System,
+    advance,
+    arc_of,
+    best_moves,
+    label_set,
+    legal_moves,
+    read_tree,
+    start_sentence,
+    state_rows,
+)
+from fastparse.kernels.jit import kernel, outlined
+from fastparse.kernels.learning.backprop import NEGLIGIBLE, Learner, backward, push
+from fastparse.kernels.learning.features import MAX_TEMPLATES, Templates
+from fastparse.kernels.learning.network import MAX_WIDTH, Network, best_two
+from fastparse.kernels.learning.search import (
+    MAX_BEAM,
+    Beam,
+    Lesson,
+    revisit,
+    search,
+    split,
+    train_sentence,
+)
+from fastparse.kernels.learning.states import ACTION, PREVIOUS, RESERVED, Arena, Words
+from fastparse.kernels.memory import scratch
+
+PRUNING = 12.0  # nats behind the best path
+
+
+class Arcs(NamedTuple):
+    """The results of search, by word."""
+
+    heads: Ints
+    labels: Ints
+    rivals: (
+        Array  # unless empty: `[head, lag]` of the two heads whose arcs least trailed the best path
+    )
+
+
+@outlined
+def _note_arcs(states: Array, items: Array, expansions: Array, base: int, rivals: Array) -> None:
+    leader = expansions[0]
+    for expansion in expansions:
+        leader = max(leader, expansion)
+    for expansion in expansions:
+        score, item, move = split(expansion)
+        if move != SHIFT:
+            dependent, head = arc_of(states, items[item], move)
+            best, lag = rivals[dependent - base], split(leader)[0] - score
+            rank = int(head - base + 1 != best[0, 0] and lag >= best[0, 1])
+            if lag < best[rank, 1]:
+                if not rank and head - base + 1 != best[0, 0]:
+                    best[1, 0], best[1, 1] = best[0, 0], best[0, 1]
+                best[rank, 0], best[rank, 1] = head - base + 1, lag
+
+
+class ArcHybrid(NamedTuple):
+    system: System
+    sentences: Ints
+
+    def first_state(self, words: Words, sentence: int, arena: Arena, base: int) -> Any:
+        return start_sentence(self.system, words, sentence, arena, base)
+
+    def describe(
+        self, templates: Templates, arena: Arena, queue: Array, count: int, rows: Array
+    ) -> None:
+        state_rows(templates, arena, queue, count, rows)
+
+    def is_final(self, arena: Arena, state: int) -> Any:
+        return not legal_moves(arena.states, state)
+
+    def legal_actions(self, arena: Arena, state: int, actions: Array) -> Any:
+        legal, count = legal_moves(arena.states, state), 0
+        for move in range(MOVES):
+            actions[count] = move
+            count += legal >> move & 1
+        return count
+
+    def take_action(
+        self, network: Network, hidden: Array, arena: Arena, state: int, move: int, new: int
+    ) -> Any:
+        label = 0
+        if move != SHIFT:
+            start = label_set(self.system, arena, state, move)
+            label = best_two(network.outputs, hidden, self.system.members, start)[0]
+        advance(self.system, arena, state, move, label, new)
+        return new
+
+    def observe(
+        self, arena: Arena, states: Array, expansions: Array, base: int, sentence: int, out: Arcs
+    ) -> None:
+        if len(out.rivals):
+            _note_arcs(
+                arena.states, states, expansions, base, out.rivals[self.sentences[sentence] :]
+            )
+
+    def read_out(
+        self, arena: Arena, state: int, base: int, sentence: int, score: float, out: Arcs
+    ) -> None:
+        first = self.sentences[sentence]
+        read_tree(arena.states, state, base, out.heads[first:], out.labels[first:])
+
+    def good_actions(
+        self, arena: Arena, state: int, base: int, gold: tuple[Ints, Ints], sentence: int, step: int
+    ) -> Any:
+        good, packed = best_moves(arena.states, state, base, gold[0]), 0
+        for move in range(MOVES):
+            packed = packed << 16 | move + 1 if good >> move & 1 else packed
+        return packed
+
+    def learn_step(
+        self, learner: Learner, arena: Arena, state: int, slope: float, leads: bool, gold: Any
+    ) -> None:
+        previous, move = arena.states[state, PREVIOUS], arena.states[state, ACTION] & 3
+        labelled = leads and move != SHIFT
+        if labelled or abs(slope) > NEGLIGIBLE:
+            rows = scratch(np.uint32, MAX_TEMPLATES, LANES)
+            layers = scratch(np.float32, 3, MAX_WIDTH)
+            revisit(self, learner, arena, previous, rows, layers)
+            push(learner, layers, move, slope)
+            if labelled:
+                teach_label(learner, self.system, arena, layers, previous, move, RESERVED, *gold)
+            backward(learner, rows, 0, layers)
+
+
+@kernel
+def parse_beam(
+    network: Network, system: System, words: Words, order: Ints, width: int, arena: Arena, out: Arcs
+) -> None:
+    machine, hidden = ArcHybrid(system, words.sentences), scratch(np.int16, MAX_BEAM, MAX_WIDTH)
+    search(machine, network, Beam(width, PRUNING, 1, False), words, order, arena, hidden, out)
+
+
+@kernel
+def train_beam(
+    lesson: Lesson, system: System, words: Words, gold: tuple[Ints, Ints], width: int, arena: Arena
+) -> None:
+    machine, beam = ArcHybrid(system, words.sentences), Beam(width, PRUNING, 1, False)
+    for sentence in range(len(words.sentences) - 1):
+        start, end = words.sentences[sentence], words.sentences[sentence + 1]
+        tree = gold[0][start:end], gold[1][start:end]
+        train_sentence(machine, lesson, beam, words, sentence, tree, arena)

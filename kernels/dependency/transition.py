@@ -1,0 +1,194 @@
+"""The arc-hybrid transition system (Kuhlmann et al. 2011) and its dynamic oracle.
+
+States never change: a move makes a new one that points to the old, so greedy and beam search share
+this code. A sentence of n words takes 2n - 1 moves, and the word left on the stack is the root.
+"""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastparse.kernels.arrays import FIELDS, LANES, Array, Ints, Records, Shorts
+from fastparse.kernels.jit import inner, outlined
+from fastparse.kernels.learning.features import MAX_ATOMS, Templates, find_rows, gather_atoms
+from fastparse.kernels.learning.states import ACTION, BELOW, END, FRONT, PREVIOUS, Arena, Words
+from fastparse.kernels.memory import scratch
+from fastparse.kernels.simd import load, splat, store
+from fastparse.kernels.words.lexicon import CLUSTER, SPELLED, WORD
+
+# The network's first classes are the moves; the others are labels, each with a direction.
+SHIFT, LEFT, RIGHT, MOVES = range(4)
+ILLEGAL = 1 << 30
+
+# Fields of a word, after those of its spelling.
+TAG, UPOS, RIVAL, XPOS, CASE, AGREEMENT, VERB_FORM = range(SPELLED, SPELLED + 7)
+# Fields of a word's children on one side, outermost first; the right side follows at SIDE.
+CHILD_TAG, CHILD_WORD, CHILD_LABEL, INNER_WORD, INNER_LABEL, VALENCY, LABELS, EDGE_WORD = range(8)
+SIDE = 8
+# Fields of a state.
+FRONT_DISTANCE, STACK_DISTANCE, REMAINING = range(3)
+
+# The slots: stack words, buffer words, the children of s1, s0 and b0, and the state.
+SLOTS = ("s2", "s1", "s0", "b0", "b1", "b2", "b3", "c1", "c0", "cb", "state")
+_SLOT_COUNT = len(SLOTS)
+_LOOKAHEAD = 4
+_LOOKAHEAD_CELLS = _LOOKAHEAD * FIELDS
+
+TOP, TOP_CHILDREN, FRONT_CHILDREN = 0, 1, 4  # columns of a state
+OVERHEAD = _LOOKAHEAD + 2  # rows that a sentence needs besides its words and moves
+
+_DISTANCES = np.array([0, 1, 2, 3, 4, 5, 6, 6, 7, 7, 7, 8, 8, 8, 8, 8, 9], np.uint16)
+
+
+class System(NamedTuple):
+    """What the moves know of tags and labels."""
+
+    tag_fields: Records
+    label_sets: Annotated[NDArray[np.int32], (2, None, None)]  # move, UPOS of dependent and head
+    members: Shorts
+    relations: Shorts  # of each class, from 1; 0 for the moves
+    lifts: Shorts  # the relation of the true head, where the class marks a lifted arc
+
+
+@outlined
+def start_sentence(system: System, words: Words, sentence: int, arena: Arena, base: int) -> int:
+    """Copy the words to the rows from `base` on, and return the initial state."""
+    first, last = words.sentences[sentence], words.sentences[sentence + 1]
+    row = base
+    for i in range(first, last):
+        store(arena.records, row * FIELDS, load(system.tag_fields, words.tags[i] * FIELDS, FIELDS))
+        store(arena.records, row * FIELDS, load(words.records, i * FIELDS, SPELLED))
+        arena.records[row, CLUSTER] = words.records[i, CLUSTER]
+        rival = words.rivals[i]
+        arena.records[row, RIVAL] = system.tag_fields[max(rival, 0), UPOS] * (rival >= 0)
+        row += 1
+    store(arena.records, row * FIELDS, splat(np.uint16(0), _LOOKAHEAD_CELLS))
+    state = row + _LOOKAHEAD
+    store(arena.states, state * 8, splat(np.uint32(0), 8))
+    arena.states[state, FRONT], arena.states[state, END] = base, row
+    return state
+
+
+@inner
+def legal_moves(states: Array, state: Any) -> Any:
+    """A bit for each move; none in a final state."""
+    state = np.uint64(state)
+    more = states[state, FRONT] < states[state, END]
+    left = more & (states[state, TOP] != 0)
+    return more << SHIFT | left << LEFT | (states[states[state, BELOW], TOP] != 0) << RIGHT
+
+
+@inner
+def arc_of(states: Array, state: Any, move: int) -> tuple[Any, Any]:
+    """The rows of the dependent and the head that a move would join."""
+    state = np.uint64(state)
+    head = states[state, FRONT] if move == LEFT else states[states[state, BELOW], TOP]
+    return states[state, TOP], head
+
+
+@inner
+def label_set(system: System, arena: Arena, state: int, move: int) -> Any:
+    dependent, head = arc_of(arena.states, state, move)
+    return system.label_sets[move - LEFT, arena.records[dependent, UPOS], arena.records[head, UPOS]]
+
+
+@inner
+def advance(system: System, arena: Arena, state: Any, move: int, label: int, new: Any) -> None:
+    """Write to row `new` the state after a move; `label` is ignored for SHIFT."""
+    records, states = arena
+    state, new = np.uint64(state), np.uint64(new)
+    store(states, new * 8, load(states, state * 8, 8))
+    states[new, PREVIOUS] = state
+    if move == SHIFT:
+        states[new, TOP], states[new, BELOW] = states[state, FRONT], state
+        states[new, TOP_CHILDREN] = states[state, FRONT_CHILDREN]
+        states[new, FRONT], states[new, FRONT_CHILDREN] = states[state, FRONT] + 1, 0
+        states[new, ACTION] = SHIFT
+        return
+    child, below = states[state, TOP], states[state, BELOW]
+    old = states[state, FRONT_CHILDREN] if move == LEFT else states[below, TOP_CHILDREN]
+    states[new, TOP], states[new, BELOW] = states[below, TOP], states[below, BELOW]
+    states[new, TOP_CHILDREN] = states[below, TOP_CHILDREN]
+    states[new, FRONT_CHILDREN if move == LEFT else TOP_CHILDREN] = new
+    states[new, ACTION] = label << 2 | move
+
+    side, relation = SIDE * (move == RIGHT), system.relations[np.uint64(label)]
+    store(records, new * FIELDS, load(records, old * FIELDS, FIELDS))
+    records[new, side + CHILD_TAG] = records[child, TAG]
+    records[new, side + CHILD_WORD] = records[child, WORD]
+    records[new, side + CHILD_LABEL] = relation
+    records[new, side + INNER_WORD] = records[old, side + CHILD_WORD]
+    records[new, side + INNER_LABEL] = records[old, side + CHILD_LABEL]
+    records[new, side + VALENCY] = min(records[old, side + VALENCY] + 1, 7)
+    records[new, side + LABELS] = records[old, side + LABELS] | 1 << min(relation - 1, 15)
+    edge = records[states[state, TOP_CHILDREN], side + EDGE_WORD]
+    records[new, side + EDGE_WORD] = edge if edge else records[child, WORD]
+
+
+@inner
+def _distance(left: int, right: int) -> Any:
+    return _DISTANCES[np.uint64(min(right - left, len(_DISTANCES) - 1))] * (left != 0)
+
+
+@outlined
+def state_rows(templates: Templates, arena: Arena, queue: Array, count: int, rows: Array) -> None:
+    """The feature rows of the states `queue[:count]`, one to a lane."""
+    records, states = arena
+    slots = scratch(np.int32, _SLOT_COUNT, LANES)
+    atoms = scratch(np.uint16, MAX_ATOMS, LANES)
+    for slot in range(_SLOT_COUNT):
+        store(slots, slot * LANES, splat(np.int32(0), LANES))
+    for lane in range(count):
+        state = np.uint64(queue[lane])
+        top, front, below = states[state, TOP], states[state, FRONT], states[state, BELOW]
+        slots[0, lane] = states[states[below, BELOW], TOP]
+        slots[1, lane], slots[2, lane] = states[below, TOP], top
+        for ahead in range(_LOOKAHEAD):
+            slots[3 + ahead, lane] = front + ahead
+        slots[7, lane], slots[8, lane] = states[below, TOP_CHILDREN], states[state, TOP_CHILDREN]
+        slots[9, lane], slots[10, lane] = states[state, FRONT_CHILDREN], 1 + lane
+        records[1 + lane, FRONT_DISTANCE] = _distance(top, front)
+        records[1 + lane, STACK_DISTANCE] = _distance(states[below, TOP], top)
+        records[1 + lane, REMAINING] = _distance(front, states[state, END])
+    gather_atoms(records, slots, _SLOT_COUNT, atoms)
+    find_rows(templates, atoms, rows)
+
+
+@outlined
+def read_tree(states: Array, state: int, base: int, heads: Ints, labels: Ints) -> None:
+    """The tree of a final state, with heads counted from 1; the root has head 0 and class 0."""
+    root = states[state, TOP] - base
+    heads[root] = labels[root] = 0
+    while states[state, PREVIOUS]:
+        action, state = states[state, ACTION], states[state, PREVIOUS]
+        if action != SHIFT:
+            dependent, head = arc_of(states, state, action & 3)
+            heads[dependent - base], labels[dependent - base] = head - base + 1, action >> 2
+
+
+@outlined
+def best_moves(states: Array, state: int, base: int, gold: Ints) -> Any:
+    """A bit for each move that loses fewest arcs of a projective tree (Goldberg and Nivre 2013)."""
+    costs = scratch(np.int64, 0, MOVES)
+    top, front = states[state, TOP] - base + 1, states[state, FRONT] - base + 1
+    second = states[states[state, BELOW], TOP] - base + 1  # positions below 1 mean no word
+    legal = legal_moves(states, state)
+    costs[SHIFT] = costs[LEFT] = costs[RIGHT] = ILLEGAL
+    if top > 0:
+        orphans, head = 0, gold[top - 1]
+        for word in range(front - 1, len(gold)):
+            orphans += gold[word] == top
+        if legal >> LEFT & 1:
+            costs[LEFT] = orphans + (head > front or head == max(second, 0))
+        if legal >> RIGHT & 1:
+            costs[RIGHT] = orphans + (head >= front)
+    if legal >> SHIFT & 1:
+        head = gold[front - 1]
+        costs[SHIFT] = head == 0 and top > 0
+        while states[state, TOP]:
+            word = states[state, TOP] - base + 1
+            costs[SHIFT] += (gold[word - 1] == front) + (word == head and word != top)
+            state = states[state, BELOW]
+    least = min(costs[SHIFT], costs[LEFT], costs[RIGHT])
+    return (costs[SHIFT] == least) | (costs[LEFT] == least) << 1 | (costs[RIGHT] == least) << 2

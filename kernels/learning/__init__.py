@@ -1,0 +1,1 @@
+"""Features, scorers, learners and beam search."""

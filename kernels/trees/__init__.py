@@ -1,1 +1,0 @@
-"""Kernels for phrase-structure trees."""

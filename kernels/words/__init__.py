@@ -1,0 +1,1 @@
+"""Characters, the lexicon, tokens and lemmas."""

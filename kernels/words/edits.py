@@ -1,0 +1,204 @@
+"""Rules that make words from a token, and a lemma from a word.
+
+Both keep a slice of the form. Its ends count letters with their marks: a negative start, and an
+end that is not positive, count from the end of the form.
+"""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastparse.kernels.arrays import Bytes, Ints, Keys, Records, Spans, Strings, span
+from fastparse.kernels.hashing import find, mix
+from fastparse.kernels.jit import inner, kernel, outlined
+from fastparse.kernels.memory import prefetch, scratch
+from fastparse.kernels.simd import count_below, load, minimum, store
+from fastparse.kernels.strings import put, put_item
+from fastparse.kernels.words.characters import (
+    MARK,
+    Characters,
+    class_of,
+    decode,
+    encode,
+    is_white,
+    lower,
+    place,
+    step_back,
+)
+from fastparse.kernels.words.lexicon import KIND, SUFFIX1, SUFFIX2, SUFFIX3, SUFFIX4, WORD
+from fastparse.kernels.words.segment import Segments
+
+START, END, CASING = range(3)
+KEEP_CASE, LOWER_CASE, TITLE_CASE, NO_SLICE = range(4)
+
+# Where the lemmatiser looks for a rule, in order: a field, joined with the tag or only the UPOS.
+LEVELS = 7
+_LEVEL_FIELDS = np.array([WORD, WORD, SUFFIX4, SUFFIX3, SUFFIX2, SUFFIX1, KIND])
+_BLOCK = 64
+
+
+class Edits(NamedTuple):
+    """Edit `k` is a slice of the form, recased, and then a literal."""
+
+    slices: Annotated[NDArray[np.int32], (None, 3)]
+    literals: Strings
+
+
+class Splits(NamedTuple):
+    """Split `k` makes a word from each of its edits, which are a slice or a literal."""
+
+    offsets: Ints  # into the edits; split 0 leaves the token whole
+    multiword: Bytes  # 0 if the words are tokens of their own
+    edits: Edits
+
+
+class Lemmatizer(NamedTuple):
+    rules: Keys  # hash of (level, value, kind, tag) -> edit; edit 0 changes nothing
+    upos: Ints  # of each tag
+    edits: Edits
+
+
+@outlined
+def _move(characters: Characters, text: Bytes, start: int, end: int, letters: int) -> int:
+    """The offset `letters` from the start or, if negative, from the end; -1 if there is none."""
+    at = start if letters > 0 else end
+    for _ in range(abs(letters)):
+        if at == (end if letters > 0 else start):
+            return -1
+        while True:
+            at = decode(text, at)[1] if letters > 0 else step_back(text, at)
+            if at == start or at == end or class_of(characters, decode(text, at)[0]) != MARK:
+                break
+    return at
+
+
+@outlined
+def _slice(
+    characters: Characters, text: Bytes, start: int, end: int, first: int, last: int
+) -> tuple[int, int]:
+    """The bytes of a slice, or (-1, -1) if it is empty or would have a space at an edge."""
+    a = _move(characters, text, start, end, first) if first else start
+    b = _move(characters, text, start, end, last) if last else end
+    if a < 0 or b <= a:
+        return -1, -1
+    if is_white(decode(text, a)[0]) or is_white(decode(text, step_back(text, b))[0]):
+        return -1, -1
+    return a, b
+
+
+@kernel
+def expand(
+    characters: Characters,
+    splits: Splits,
+    text: Bytes,
+    tokens: Segments,
+    labels: Ints,
+    words: Segments,
+    owners: Spans,
+) -> int:
+    """Split tokens into words, whose number is returned; `owners` gets each word's token.
+
+    The spans of literal words assume that the literals follow `text`.
+    """
+    slices, literals = splits.edits.slices, splits.edits.literals.spans
+    count = 0
+    for sentence in range(len(tokens.sentences) - 1):
+        words.sentences[sentence] = count
+        for i in range(tokens.sentences[sentence], tokens.sentences[sentence + 1]):
+            start, end = span(tokens.spans, i)
+            split, made = labels[i], 0
+            for edit in range(splits.offsets[split], splits.offsets[split + 1]):
+                a, b = literals[edit, 0] + len(text), literals[edit, 1] + len(text)
+                if slices[edit, CASING] != NO_SLICE:
+                    first, last = slices[edit, START], slices[edit, END]
+                    a, b = _slice(characters, text, start, end, first, last)
+                if a < 0:
+                    made = 0
+                    break
+                k = count + made
+                words.spans[k, 0], words.spans[k, 1], words.sources[k] = a, b, -1
+                owners[k, 0], owners[k, 1] = (start, end) if splits.multiword[split] else (a, b)
+                made += 1
+            if not made:
+                words.spans[count, 0], words.spans[count, 1], words.sources[count] = start, end, i
+                owners[count, 0], owners[count, 1] = start, end
+            count += max(made, 1)
+    words.sentences[len(tokens.sentences) - 1] = count
+    return count
+
+
+@inner
+def _rule_key(records: Records, i: int, tag: int, upos: Ints, level: int) -> Any:
+    context = upos[tag] if level == 1 else tag << 8 | records[i, KIND]
+    return mix(1 << 62, (context << 16 | records[i, _LEVEL_FIELDS[level]]) << 3 | level)
+
+
+@kernel
+def rule_keys(records: Records, tags: Ints, upos: Ints, level: int, keys: Keys) -> None:
+    for i in range(len(keys)):
+        keys[i] = _rule_key(records, i, tags[i], upos, level)
+
+
+@outlined
+def _put_recased(
+    characters: Characters, out: Bytes, at: int, text: Bytes, start: int, end: int, title: bool
+) -> int:
+    while start < end:
+        code, start = decode(text, start)
+        capital = code + characters.capitals[place(characters, code)]
+        at = encode(out, at, capital if title else lower(characters, code))
+        title = False
+    return at
+
+
+@inner
+def _put_lemma(
+    characters: Characters, edits: Edits, edit: int, forms: Strings, i: int, out: Bytes, at: int
+) -> int:
+    start, end = span(forms.spans, i)
+    first, last = edits.slices[edit, START], edits.slices[edit, END]
+    casing = edits.slices[edit, CASING]
+    form = load(forms.data, start, 32)
+    plain = count_below(form - 0x21, 0x5F) >= end - start  # printable ASCII
+    if plain and casing != TITLE_CASE and first == 0 and start < end + last <= end:
+        is_capital = minimum(minimum(form - 0x41, 26) ^ 26, 1)
+        store(out, at, form + is_capital * (0x20 * casing))
+        at += (end + last - start) * (casing != NO_SLICE)
+    elif casing != NO_SLICE:
+        a, b = _slice(characters, forms.data, start, end, first, last)
+        if a < 0:
+            return put(out, at, forms.data, start, end)
+        if casing == KEEP_CASE:
+            at = put(out, at, forms.data, a, b)
+        else:
+            at = _put_recased(characters, out, at, forms.data, a, b, casing == TITLE_CASE)
+    return put_item(out, at, edits.literals, edit)
+
+
+@kernel
+def lemmatize(
+    characters: Characters,
+    lemmatizer: Lemmatizer,
+    forms: Strings,
+    records: Records,
+    tags: Ints,
+    out: Strings,
+) -> int:
+    """Return the number of bytes written."""
+    keys = scratch(np.uint64, 0, _BLOCK)
+    rules, at = lemmatizer.rules, 0
+    for first in range(0, len(tags), _BLOCK):
+        last = min(first + _BLOCK, len(tags))
+        for i in range(first, last):
+            keys[i - first] = _rule_key(records, i, tags[i], lemmatizer.upos, 0)
+            prefetch(rules, keys[i - first] & np.uint64(len(rules) - 1))
+        for i in range(first, last):
+            edit, level = find(rules, keys[i - first]), 1
+            while edit < 0 and level < LEVELS:
+                edit = find(rules, _rule_key(records, i, tags[i], lemmatizer.upos, level))
+                level += 1
+            out.spans[i, 0] = at
+            at = _put_lemma(characters, lemmatizer.edits, max(edit, 0), forms, i, out.data, at)
+            out.spans[i, 1] = at
+    return at
