@@ -58,6 +58,10 @@ def classic(ours, treebank):
         if round(scores[a] - scores[b], 1) > 0
     ]
     verdict = f"It differs in that {listed(swaps)}." if swaps else "No two have changed places."
+    if close := [
+        f"{a} and {b}" for a, b in combinations(scores, 2) if abs(scores[a] - scores[b]) < 0.5
+    ]:
+        verdict += f" Under half a point separates {', and '.join(close)}."
     caveat = (
         "**The two columns are on different data.** The published figures are on the Penn\n"
         f"Treebank's Wall Street Journal and ours on {treebank}, so compare only their orders."
