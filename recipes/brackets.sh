@@ -38,8 +38,10 @@ python "$recipes/teacher/label_brackets.py" bracket-teacher/teacher.pt silver \
 penn() { sed -E 's/\(NP (\((WP|WDT) [^()]*\)\) \(SQ )/(WHNP \1/g' "$@"; }
 penn gold/gum-train.mrg > gum-questions.mrg
 penn silver/*.mrg > silver.mrg
+# CRAFT counts twice: nothing else was bracketed by people.
 [ -e en-brackets.fpm ] ||
-    fastparse train shift-reduce gold/craft-train.mrg gum-questions.mrg --silver silver.mrg \
-        -o en-brackets.fpm --dev gold/gum-dev.mrg --set beam=8 --set pruning=7 --set epochs=5 \
-        --set megabytes=15 --set "licence=CC BY-SA 4.0" --set "credit=CRAFT (University of \
-Colorado), GUM (Zeldes and others), and model-labelled open text; see NOTICE beside the bundled models"
+    fastparse train shift-reduce gold/craft-train.mrg gold/craft-train.mrg gum-questions.mrg \
+        --silver silver.mrg -o en-brackets.fpm --dev gold/gum-dev.mrg \
+        --set beam=8 --set pruning=7 --set epochs=5 --set megabytes=15 \
+        --set "licence=CC BY-SA 4.0" --set "credit=CRAFT (University of Colorado), GUM (Zeldes and \
+others), and model-labelled open text; see NOTICE beside the bundled models"
