@@ -103,7 +103,7 @@ def _likely_arcs(pruner: LabelPruner, graph: Graph, margin: float) -> tuple[Arra
     # The plain product would cube the marginal of the unlabelled arc, and lose too many heads.
     logs = np.log(marginals) - np.float32(1 - 1 / COMPONENTS) * np.log(marginals.sum(1))[:, None]
     best = _shortlist(len(graph.free), min(_ARCS_A_NAT * margin, _MOST_ARCS))
-    kernels.choose_labels(pruner.inventory, graph.nodes, graph.arcs, logs, margin, best)
+    kernels.choose_labels(pruner.inventory, graph.nodes, graph.arcs, logs, float(margin), best)
     _, items, scores = _survivors(best, margin)
     arcs, labels = np.divmod(items, len(pruner.inventory.shares))
     return np.column_stack([graph.arcs[arcs, :ARC_LABEL], labels]), scores
@@ -121,7 +121,9 @@ def _likely_senses(
     np.maximum.at(tops, (arcs[:, DEPENDENT], grammar.labels[arcs[:, ARC_LABEL], MODIFIER]), scores)
     best = _shortlist(len(tags), min(margin, _MOST_SPINES))
     arcs_of = _offsets(arcs[:, HEAD], len(tags))
-    kernels.choose_spines(grammar, inventory, tags, arcs, arcs_of, scores, tops, margin, best)
+    kernels.choose_spines(
+        grammar, inventory, tags, arcs, arcs_of, scores, tops, float(margin), best
+    )
     nodes, spines, scores = _survivors(best, margin)
     return np.column_stack([nodes, spines]), scores
 
