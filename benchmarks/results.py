@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from functools import cached_property, partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -19,7 +20,7 @@ import models
 import parser_peers
 
 import fastparse
-from fastparse import timing
+from fastparse import cli, timing
 from fastparse.formats import Options, chunks
 from fastparse.formats.streams import Source
 
@@ -28,13 +29,13 @@ UNWRAP = Path(__file__).parents[1] / "recipes/unwrap.py"
 CURVES = ("pcfg", "charniak", "shift-reduce", "crf", "spine")
 
 
-def seconds_of(work, at_least=2.0, clock=time.process_time):
-    """The median time of as many calls as fill `at_least` seconds."""
+def seconds_of(work, at_least=2.0):
+    """The median processor time of as many calls as fill `at_least` seconds."""
     times = []
     while sum(times) < at_least:
-        start = clock()
+        start = time.process_time()
         work()
-        times.append(clock() - start)
+        times.append(time.process_time() - start)
     return median(times)
 
 
@@ -142,17 +143,17 @@ class Study:
         words, source = sum(map(len, parser.pipe(texts))), Source(self.text_file, "text", "")
         stages = timing.timed_round(parser, source, Options(), 1, 2)
         with TemporaryDirectory() as folder:
-            for threads in (1, 2):
-                job = "parse", self.text_file, "-o", f"{folder}/out.conllu", f"--threads={threads}"
-                usage = min(models.command(*job) for _ in range(3))
-                figures[f"command {threads}"] = words / usage.seconds
-                figures[f"memory {threads}"] = usage.megabytes
-                piped = seconds_of(
-                    lambda n=threads: sum(1 for _ in parser.pipe(texts, threads=n)),
-                    5.0,
-                    time.perf_counter,
-                )
-                figures[f"pipe {threads}"] = words / piped
+            job = ["parse", str(self.text_file), "-o", str(out := Path(folder, "out.conllu"))]
+            figures["memory 2"] = models.command(*job, "--threads=2").megabytes
+            runners = {
+                "command": lambda threads: cli.main([*job, f"--threads={threads}"]),
+                "pipe": lambda threads: sum(1 for _ in parser.pipe(texts, threads=threads)),
+            }
+            for _, name, threads in product(range(3), runners, (1, 2)):  # in turns
+                out.unlink(missing_ok=True)
+                start, key = time.perf_counter(), f"{name} {threads}"
+                runners[name](threads)
+                figures[key] = max(figures.get(key, 0), words / (time.perf_counter() - start))
             cold = os.environ | {"FASTPARSE_CACHE": folder}
             figures["cold"] = models.command("parse", text="It didn't.", environment=cold).seconds
         return figures | {
