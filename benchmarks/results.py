@@ -133,7 +133,7 @@ class Study:
             return {"speed": median(r.words / sum(r.stages.values()) for r in rounds), "call": call}
         for step in (6, 1):  # a short run of a fast model would stay in the processor's caches
             parser.parse_tokens((sentences := self.words(step))[:20])
-            if (seconds := seconds_of(lambda s=sentences: parser.parse_tokens(s))) > 0.3:
+            if (seconds := seconds_of(lambda s=sentences: parser.parse_tokens(s), 6.0)) > 0.3:
                 break
         return {"speed": sum(map(len, sentences)) / seconds, "call": call}
 
