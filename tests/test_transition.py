@@ -18,7 +18,7 @@ from fastparse.kernels.dependency.beam import Arcs, parse_beam, train_beam
 from fastparse.kernels.dependency.projective import lift_arcs, lower_arcs
 from fastparse.kernels.learning.features import MAX_TEMPLATES
 from fastparse.kernels.learning.network import FLOAT_UNIT, Network
-from fastparse.kernels.learning.search import Lesson
+from fastparse.kernels.learning.paths import Lesson
 from fastparse.kernels.learning.states import RESERVED, Words, clear
 from fastparse.learning.calibration import calibration_error
 from fastparse.learning.templates import parse_templates

@@ -10,7 +10,7 @@ from fastparse.kernels.arrays import Array
 from fastparse.kernels.learning.backprop import Learner
 from fastparse.kernels.learning.features import OFFSET
 from fastparse.kernels.learning.network import FLOAT_UNIT, Network
-from fastparse.kernels.learning.search import Lesson
+from fastparse.kernels.learning.paths import Lesson
 from fastparse.learning.quantisation import quantise
 from fastparse.learning.templates import FIRST_ROW, Feature, template_table
 from fastparse.modelfile import aligned_buffer

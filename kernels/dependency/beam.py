@@ -26,15 +26,8 @@ from fastparse.kernels.jit import kernel, outlined
 from fastparse.kernels.learning.backprop import NEGLIGIBLE, Learner, backward, push
 from fastparse.kernels.learning.features import MAX_TEMPLATES, Templates
 from fastparse.kernels.learning.network import MAX_WIDTH, Network, best_two
-from fastparse.kernels.learning.search import (
-    MAX_BEAM,
-    Beam,
-    Lesson,
-    revisit,
-    search,
-    split,
-    train_sentence,
-)
+from fastparse.kernels.learning.paths import Lesson, revisit, train_sentence
+from fastparse.kernels.learning.search import MAX_BEAM, Beam, search, split
 from fastparse.kernels.learning.states import ACTION, PREVIOUS, RESERVED, Arena, Words
 from fastparse.kernels.memory import scratch
 

@@ -1,4 +1,4 @@
-"""Beam search over any system of actions, and its global training: a CRF over the beam.
+"""Beam search over any system of actions.
 
 A system is a named tuple with the methods named below, and a scorer is a `Network` or a tuple with
 methods like it. States are rows of an arena, and never change: an action makes a new one.
@@ -8,40 +8,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastparse.kernels.arrays import LANES, Array, Floats, Ints, signed
+from fastparse.kernels.arrays import LANES, Array, Ints
 from fastparse.kernels.generic import method, overridable
-from fastparse.kernels.hashing import next_random
 from fastparse.kernels.jit import inner, outlined
-from fastparse.kernels.learning.backprop import (
-    DROPPED,
-    NEGLIGIBLE,
-    Learner,
-    backward,
-    forward,
-    push,
-)
-from fastparse.kernels.learning.features import ARITY, MAX_TEMPLATES, OFFSET, Templates
+from fastparse.kernels.learning.features import MAX_TEMPLATES
 from fastparse.kernels.learning.network import (
-    MAX_WIDTH,
-    Network,
     activate,
     fixed_score,
     prefetch_rows,
 )
-from fastparse.kernels.learning.states import ACTION, PREVIOUS, RESERVED, Arena, Words, clear
+from fastparse.kernels.learning.states import RESERVED, Arena, Words, clear
 from fastparse.kernels.memory import keep_rolled, scratch
 
 MAX_BEAM = 64
 MAX_OPTIONS = 256  # legal actions in one state
 LONGEST_SEARCH = 10_000  # words; longer sentences keep one path, which bounds memory
 GROUP_WORDS = 512  # sentences of at most so many words in all are searched side by side
-_FRONTIER = 128  # states of all those sentences
-_EXPANSIONS = MAX_BEAM * MAX_OPTIONS
-_ROWS = _FRONTIER // LANES * MAX_TEMPLATES
+FRONTIER = 128  # states of all those sentences
+EXPANSIONS = MAX_BEAM * MAX_OPTIONS
+ROWS = FRONTIER // LANES * MAX_TEMPLATES
 _INDEX_BITS = 24  # an expansion is its score, then the complement of its item and action
 _INDEX = (1 << _INDEX_BITS) - 1
 _BASE, _COUNT, _OFFSET, _FOUND = range(4)  # what is kept for each sentence of a group
-_FINALS = 2 * MAX_BEAM + 2
+FINALS = 2 * MAX_BEAM + 2
 
 first_state = method("first_state")  # (words, sentence, arena, base): the last row that it used
 describe = method("describe")  # (templates, arena, states, count, rows): a state to a lane
@@ -49,8 +38,6 @@ legal_actions = method("legal_actions")  # (arena, state, actions): their number
 successor = method("successor")  # (arena, state, action, first free row): the last row that it used
 is_final = method("is_final")  # (arena, state)
 read_out = method("read_out")  # (arena, state, base, sentence, score, out)
-# (arena, state, base, gold, sentence, step): up to three actions, each plus one, in 16 bits each
-good_actions = method("good_actions")
 
 
 class Beam(NamedTuple):
@@ -90,29 +77,6 @@ def observe(
     """Sees every expansion of a beam."""
 
 
-@overridable
-def learn_step(
-    system: Any, learner: Learner, arena: Arena, state: int, slope: float, leads: bool, gold: Any
-) -> None:
-    """Descend the slope in the action that made a state, which `leads` on the best right path."""
-    if abs(slope) > NEGLIGIBLE:
-        rows = scratch(np.uint32, MAX_TEMPLATES, LANES)
-        layers = scratch(np.float32, 3, MAX_WIDTH)
-        revisit(system, learner, arena, arena.states[state, PREVIOUS], rows, layers)
-        push(learner, layers, arena.states[state, ACTION], slope)
-        backward(learner, rows, 0, layers)
-
-
-@inner
-def revisit(
-    system: Any, learner: Learner, arena: Arena, state: int, rows: Array, layers: Array
-) -> None:
-    queue = scratch(np.int64, 0, LANES)
-    queue[0] = state
-    describe(system, learner.templates, arena, queue, 1, rows)
-    forward(learner, rows, 0, layers)
-
-
 @inner
 def procedure_of(bounds: Ints, action: int) -> int:
     """`bounds` are the first actions of the procedures, and the number of actions."""
@@ -130,7 +94,7 @@ def split(expansion: int) -> tuple[int, int, int]:
 
 
 @inner
-def _joined(score: int, item: int, action: int) -> int:
+def joined(score: int, item: int, action: int) -> int:
     return score << _INDEX_BITS | _INDEX - (item << 16 | action)
 
 
@@ -146,7 +110,7 @@ def normalise(scores: Array, unit: float) -> None:
 
 
 @outlined
-def _describe_all(system: Any, scorer: Any, arena: Arena, states: Array, rows: Array) -> None:
+def describe_all(system: Any, scorer: Any, arena: Arena, states: Array, rows: Array) -> None:
     size = len(scorer.templates)
     for first in range(0, len(states), LANES):
         count, block = min(LANES, len(states) - first), rows[first // LANES * size :]
@@ -155,7 +119,7 @@ def _describe_all(system: Any, scorer: Any, arena: Arena, states: Array, rows: A
 
 
 @outlined
-def _expand(
+def expand(
     system: Any,
     scorer: Any,
     beam: Beam,
@@ -179,15 +143,15 @@ def _expand(
                 normalise(scores[:count], scorer.unit)
         for k in range(count):
             keep_rolled()
-            out[made + k] = _joined(priors[item] + scores[k], item, actions[k])
+            out[made + k] = joined(priors[item] + scores[k], item, actions[k])
         made += count
     return made
 
 
 @outlined
-def _select(expansions: Array, width: int, reach: int, chosen: Array) -> int:
+def select(expansions: Array, width: int, reach: int, chosen: Array) -> int:
     """Rank in `chosen` the best expansions within `reach` of the first; return their number."""
-    near = scratch(np.int64, 0, _EXPANSIONS)
+    near = scratch(np.int64, 0, EXPANSIONS)
     best, count = expansions[0], 0
     for expansion in expansions:
         best = max(best, expansion)
@@ -228,26 +192,26 @@ def _search_group(
     out: Any,
 ) -> None:
     """Sentences step together, which fills the lanes and overlaps their cache misses."""
-    states, scores = scratch(np.int64, 2, _FRONTIER), scratch(np.int64, 2, _FRONTIER)
-    notes, finals = scratch(np.int64, LANES, 4), scratch(np.int64, LANES, _FINALS)
-    rows = scratch(np.uint32, _ROWS, LANES)
-    expansions, chosen = scratch(np.int64, 0, _EXPANSIONS), scratch(np.int64, 0, _FINALS)
+    states, scores = scratch(np.int64, 2, FRONTIER), scratch(np.int64, 2, FRONTIER)
+    notes, finals = scratch(np.int64, LANES, 4), scratch(np.int64, LANES, FINALS)
+    rows = scratch(np.uint32, ROWS, LANES)
+    expansions, chosen = scratch(np.int64, 0, EXPANSIONS), scratch(np.int64, 0, FINALS)
     free, size, now, reach = RESERVED, len(group), 0, int(beam.pruning / scorer.unit)
     for k in range(size):
         notes[k, _BASE], notes[k, _COUNT], notes[k, _OFFSET], notes[k, _FOUND] = free, 1, 0, 0
         states[0, k], scores[0, k] = first_state(system, words, group[k], arena, free), 0
         free = states[0, k] + 1
     while size:
-        _describe_all(system, scorer, arena, states[now, :size], rows)
+        describe_all(system, scorer, arena, states[now, :size], rows)
         last = size = 0
         for k in range(len(group)):
             own, first, last = notes[k], last, last + notes[k, _COUNT]
             if first == last:
                 continue
             items = states[now, first:last], scores[now, first:last], first
-            made = _expand(system, scorer, beam, arena, items, rows, hidden, expansions)
+            made = expand(system, scorer, beam, arena, items, rows, hidden, expansions)
             observe(system, arena, items[0], expansions[:made], own[_BASE], group[k], out)
-            kept = _select(expansions[:made], beam.width, reach, chosen)
+            kept = select(expansions[:made], beam.width, reach, chosen)
             best, own[_COUNT] = split(chosen[0])[0], 0
             for expansion in chosen[:kept]:
                 score, item, action = split(expansion)
@@ -285,119 +249,10 @@ def search(
     first = size = 0
     for k in range(len(order) + 1):
         length = words.sentences[order[k] + 1] - words.sentences[order[k]] if k < len(order) else 0
-        full = k - first == min(LANES, _FRONTIER // beam.width) or size + length > GROUP_WORDS
+        full = k - first == min(LANES, FRONTIER // beam.width) or size + length > GROUP_WORDS
         if k > first and (full or k == len(order)):
             width = 1 if size > LONGEST_SEARCH else beam.width
             limits = Beam(width, beam.pruning, beam.wanted, beam.normalised)
             _search_group(system, scorer, limits, words, order[first:k], arena, hidden, out)
             first, size = k, 0
         size += length
-
-
-class Lesson(NamedTuple):
-    """What global training works with. `learner` and `network` share weights and templates."""
-
-    learner: Learner
-    network: Network
-    templates: Templates  # as they are without dropout
-    dropout: float
-    margin: float  # nats by which a wrong turn must lose
-    marks: Array  # int64, for each row of the arena: its good actions, or 0 off the correct paths
-    slopes: Floats  # for each row of the arena
-
-
-@inner
-def _is_good(mark: int, action: int) -> bool:
-    return action + 1 in (mark & 0xFFFF, mark >> 16 & 0xFFFF, mark >> 32)
-
-
-@outlined
-def _update(
-    system: Any, lesson: Lesson, arena: Arena, origin: int, states: Array, scores: Array, gold: Any
-) -> None:
-    """Raise the probability of the correct paths among those from `origin` to the states."""
-    marks, slopes, unit = lesson.marks, lesson.slopes, lesson.network.unit
-    mass, correct_mass, leader = 0.0, 1e-300, 0
-    for k in range(len(states)):
-        mass += np.exp(scores[k] * unit)
-        correct_mass += np.exp(scores[k] * unit) * (marks[states[k]] != 0)
-        leader = leader or states[k] * (marks[states[k]] != 0)
-    slopes[origin : states[-1]] = 0
-    for k in range(len(states)):
-        share = 1 / mass - (marks[states[k]] != 0) / correct_mass
-        slopes[states[k]] = np.exp(scores[k] * unit) * share
-    for state in range(states[-1], origin, -1):
-        if slopes[state] or state == leader:
-            previous, slope = (
-                signed(arena.states[state, PREVIOUS]),
-                np.float64(slopes[state]),
-            )
-            slopes[previous] += slope
-            learn_step(system, lesson.learner, arena, state, slope, state == leader, gold)
-            leader = previous if state == leader else leader
-
-
-@inner
-def _drop_templates(lesson: Lesson) -> None:
-    """Dropout that holds for a whole sentence, so that search and update see one network."""
-    learner = lesson.learner
-    for t in range(len(lesson.templates)):
-        kept: Any = next_random(learner.random) >= lesson.dropout * (1 << 31)
-        learner.templates[t, OFFSET] = lesson.templates[t, OFFSET] if kept else DROPPED
-        learner.templates[t, ARITY] = lesson.templates[t, ARITY] * kept
-
-
-@inner
-def _best_correct(marks: Array, states: Array, expansions: Array) -> tuple[int, bool]:
-    """The best correct expansion; or, if none is legal, one made up and False."""
-    best, found = 0, False
-    for expansion in expansions:
-        _, item, action = split(expansion)
-        if _is_good(marks[states[item]], action) and (expansion > best or not found):
-            best, found = expansion, True
-    for item in range(0 if found else len(states)):
-        if marks[states[item]]:
-            best = _joined(0, item, (marks[states[item]] & 0xFFFF) - 1)
-    return best, found
-
-
-@inner
-def train_sentence(
-    system: Any, lesson: Lesson, beam: Beam, words: Words, sentence: int, gold: Any, arena: Arena
-) -> None:
-    """Update whenever the correct paths leave the beam, and resume from the best of them.
-
-    All complete paths must be of one length.
-    """
-    states, scores = scratch(np.int64, 2, _FRONTIER), scratch(np.int64, 0, _FRONTIER)
-    rows, hidden = scratch(np.uint32, _ROWS, LANES), scratch(np.float32, MAX_BEAM, MAX_WIDTH)
-    expansions, chosen = scratch(np.int64, 0, _EXPANSIONS), scratch(np.int64, 0, _FINALS)
-    network, marks = lesson.network, lesson.marks
-    clear(arena)
-    _drop_templates(lesson)
-    origin = last = states[0, 0] = first_state(system, words, sentence, arena, RESERVED)
-    marks[last] = good_actions(system, arena, last, RESERVED, gold, sentence, 0)
-    count, step, scores[0] = 1, 0, 0
-    while not is_final(system, arena, last):
-        old, new = states[step & 1, :count], states[~step & 1]
-        _describe_all(system, network, arena, old, rows)
-        made = _expand(
-            system, network, beam, arena, (old, scores[:count], 0), rows, hidden, expansions
-        )
-        count = _select(expansions[:made], beam.width, int(beam.pruning / network.unit), chosen)
-        correct, legal = _best_correct(marks, old, expansions[:made])
-        lost, step = not legal or correct < chosen[count - 1], step + 1
-        chosen[count], count = correct, count + lost
-        for k in range(count):
-            score, item, action = split(chosen[k])
-            last = take_action(system, network, hidden[item], arena, old[item], action, last + 1)
-            new[k], scores[k], marks[last] = last, score - split(chosen[0])[0], 0
-            if _is_good(marks[old[item]], action):
-                marks[last] = good_actions(system, arena, last, RESERVED, gold, sentence, step)
-            elif marks[old[item]]:
-                scores[k] += int(lesson.margin / network.unit)
-        if lost or is_final(system, arena, last):
-            if legal:
-                _update(system, lesson, arena, origin, new[:count], scores, gold)
-            origin = new[0] = last
-            count, scores[0] = 1, 0

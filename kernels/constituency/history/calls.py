@@ -14,18 +14,17 @@ from fastparse.kernels.learning.backprop import Learner, backward, forward, teac
 from fastparse.kernels.learning.decision_trees import DecisionTrees as DecisionTrees
 from fastparse.kernels.learning.features import Templates
 from fastparse.kernels.learning.network import MAX_WIDTH
+from fastparse.kernels.learning.paths import Lesson, train_sentence
 from fastparse.kernels.learning.search import (
     MAX_BEAM,
     MAX_OPTIONS,
     Beam,
-    Lesson,
     describe,
     first_state,
     legal_actions,
     score_actions,
     search,
     successor,
-    train_sentence,
 )
 from fastparse.kernels.learning.states import RESERVED, Arena, Words, clear
 from fastparse.kernels.memory import scratch
