@@ -9,7 +9,7 @@ import re
 import subprocess
 import sys
 import time
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -33,7 +33,10 @@ _MEASURED = """
 import sys, time
 from fastparse.cli import main
 status = main()
-from fastparse.cli.timing import peak_memory
+try:
+    from fastparse.cli.timing import peak_memory
+except ImportError:  # in release 0.2.0
+    from fastparse.timing import peak_memory
 print(time.process_time(), peak_memory(), file=sys.stderr)
 sys.exit(status)
 """
@@ -47,7 +50,7 @@ class Usage(NamedTuple):
 
 def command(*arguments, text="", environment=None):
     """Run `fastparse` in a new process."""
-    line, start = [sys.executable, "-c", _MEASURED, *map(str, arguments)], time.perf_counter()
+    line, start = [sys.executable, "-Pc", _MEASURED, *map(str, arguments)], time.perf_counter()
     streams = {"input": text, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     done = subprocess.run(line, env=environment, encoding="utf-8", **streams)
     if done.returncode:
@@ -132,8 +135,9 @@ class Shelf:
     Beside `NAME.fpm`, `NAME.txt` says what that took, as in `12.3 CPU seconds, 450 MB`.
     """
 
-    def __init__(self, folder, data):
+    def __init__(self, folder, data, environment=None):
         self.folder, self.data = Path(folder), data
+        self.command = partial(command, environment=environment)
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def subset(self, form, size):
@@ -156,7 +160,7 @@ class Shelf:
         options = [f"--set={setting}" for setting in settings]
         if class_of(name).Model.semi_supervised:
             if not (clusters := self.folder / "clusters").exists():
-                command("cluster", *self.data.text, "-o", clusters)
+                self.command("cluster", *self.data.text, "-o", clusters)
             options += ["--clusters", clusters, "--unlabelled", *unlabelled]
         return "train", kind, *treebank, *options, "--threads=1", "-o", path
 
@@ -170,9 +174,9 @@ class Shelf:
             form, unlabelled = format_of(name), self.data.unlabelled
             if not size:  # compiling is not to count
                 few = write(self.folder / "subsets/few.txt", f"{SENTENCE}\n")
-                command(*self.training(name, [self.subset(form, 50)], [few], os.devnull))
+                self.command(*self.training(name, [self.subset(form, 50)], [few], os.devnull))
             treebank = [self.subset(form, size)] if size else self.data.train[form]
-            _, seconds, megabytes = command(*self.training(name, treebank, unlabelled, path))
+            _, seconds, megabytes = self.command(*self.training(name, treebank, unlabelled, path))
             write(path.with_suffix(".txt"), f"{seconds:.1f} CPU seconds, {megabytes:.0f} MB\n")
         return path
 
