@@ -47,6 +47,7 @@ class TreeModel(ABC, Generic[S]):
     jackknifed: ClassVar[bool] = True  # whether it learns from predicted tags
     tags_words: ClassVar[bool] = False  # whether it needs no tagger, but only a lemmatiser
     semi_supervised: ClassVar[bool] = False
+    added_parts: ClassVar[dict[str, Any]] = {}  # that older files lack, with their values there
 
     settings: S = field(metadata=UNSAVED)
 

@@ -46,6 +46,8 @@ def read_parts(file: ModelFile, model_class: type[M]) -> tuple[Pipeline, M]:
         words = OwnWords.from_stored(file.info.pop("words")) if "words" in file.info else None
     except (ValueError, LookupError, TypeError):
         raise ModelError("the model is corrupt: its settings are wrong") from None
+    for name, value in model_class.added_parts.items():
+        file.supply(f"model.{name}", value)
     pipeline, model = Pipeline.read(file), file.read("model", model_class, settings=settings)
     model.verify(len(pipeline.tagger.upos.spans))
     return pipeline.with_words(words) if words else pipeline, model
