@@ -10,6 +10,7 @@ from fastparse.core import modelfile
 from fastparse.core.errors import ModelError
 from fastparse.core.modelfile import ModelFile
 from fastparse.core.own_words import OwnWords
+from fastparse.core.settings import Settings
 from fastparse.parser.model import TreeModel
 from fastparse.words.pipeline import Pipeline
 
@@ -40,15 +41,19 @@ def kind_of(file: ModelFile) -> str:
     return kind
 
 
+def read_model(file: ModelFile, model_class: type[M], settings: Settings) -> M:
+    for name, value in model_class.added_parts.items():
+        file.supply(f"model.{name}", value)
+    return file.read("model", model_class, settings=settings)
+
+
 def read_parts(file: ModelFile, model_class: type[M]) -> tuple[Pipeline, M]:
     try:
         settings = model_class.Settings.parse(dict(file.info["settings"]))
         words = OwnWords.from_stored(file.info.pop("words")) if "words" in file.info else None
     except (ValueError, LookupError, TypeError):
         raise ModelError("the model is corrupt: its settings are wrong") from None
-    for name, value in model_class.added_parts.items():
-        file.supply(f"model.{name}", value)
-    pipeline, model = Pipeline.read(file), file.read("model", model_class, settings=settings)
+    pipeline, model = Pipeline.read(file), read_model(file, model_class, settings)
     model.verify(len(pipeline.tagger.upos.spans))
     return pipeline.with_words(words) if words else pipeline, model
 

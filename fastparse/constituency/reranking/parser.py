@@ -26,6 +26,7 @@ from fastparse.formats.treebank import Treebank
 from fastparse.kernels.core.arrays import Array, Bytes, Strings
 from fastparse.kernels.learning.states import Words
 from fastparse.parser import parser_class
+from fastparse.parser.storage import read_model
 from fastparse.trees.heads import HeadRules
 from fastparse.trees.tree import Tree
 from fastparse.words.tagged import TaggedCorpus
@@ -70,7 +71,7 @@ class RerankingModel(ConstituencyModel[RerankerSettings]):
     @cached_property
     def base_model(self) -> ConstituencyModel[Any]:
         file = modelfile.ModelFile(io.BytesIO(self.base.data))
-        return file.read("model", self.settings.base_class, settings=self.settings.for_base())
+        return read_model(file, self.settings.base_class, self.settings.for_base())
 
     @cached_property
     def rules(self) -> HeadRules:
