@@ -15,7 +15,13 @@ from fastparse.constituency.lr.grammar import LRGrammar
 from fastparse.constituency.lr.parser import LRParser
 from fastparse.constituency.lr.table import lookahead_flags
 from fastparse.core.strings import mixed
-from fastparse.kernels.constituency.lr.glr import SHIFT
+from fastparse.kernels.constituency.lr.actions import (
+    COST_UNIT,
+    IMPOSSIBLE,
+    NEVER_SEEN,
+    SHIFT,
+    bonus_of,
+)
 from fastparse.kernels.core.hashing import VALUE_MASK
 
 RULES = [
@@ -132,9 +138,8 @@ def log_probabilities(grammar, events):
     return np.array([known.get(key | VALUE_MASK, unseen[event[0]]) for key, event in pairs], float)
 
 
-def test_each_state_sums_to_one(learnt):
-    (grammar, trees), events = learnt, set()
-    table = grammar._compiled.table
+def possible_events(table):
+    events = set()
     for origin, symbol in np.argwhere(table.moves >= 0).tolist():
         if symbol <= table.terminals:
             events.add((origin, symbol, SHIFT, table.moves[origin, symbol]))
@@ -145,6 +150,11 @@ def test_each_state_sums_to_one(learnt):
             (own,) = (k for k in range(*table.reductions[state:][:2]) if table.rules[k] == rule)
             for word in np.flatnonzero(lookahead_flags(table)[own]):
                 events.add((state, word, own, table.moves[origin, symbol]))
+    return events
+
+
+def test_each_state_sums_to_one(learnt):
+    (grammar, trees), events = learnt, possible_events(learnt[0]._compiled.table)
     states = [event[0] for event in events]
     assert np.bincount(states, np.exp(log_probabilities(grammar, [*events]))) == approx(1, abs=1e-5)
 
@@ -164,6 +174,32 @@ def test_search_against_every_tree(learnt, words):
         assert [score for _, score in found] == approx(sorted(means.values(), reverse=True)[:k])
         assert dict(found) == approx({tree: means[tree] for tree, _ in found})
         assert len(dict(found)) == len(found)
+
+
+def test_the_outlook_bounds_every_way_to_a_shift(learnt):
+    (grammar, trees), search = learnt, learnt[0]._search
+    events, (states, reductions) = [*possible_events(search.table)], search.outlook
+    seen = {event[:3] for tree in trees for event in events_of(grammar, tree)}
+    prices, least = -log_probabilities(grammar, events), np.full(states.shape, np.inf)
+    for _ in search.table.moves:
+        for (state, word, action, reached), price in zip(events, prices, strict=True):
+            if action != SHIFT:
+                price = max(price - bonus_of(search.actions), 0) + least[word, reached]
+            least[word, state] = min(least[word, state], price)
+    assert (COST_UNIT * (states - states % 2) <= least + 1e-5).all()
+    assert np.median((least - COST_UNIT * states)[least < np.inf]) < 2 * COST_UNIT
+    for (state, word, action, reached), price in zip(events, prices, strict=True):
+        cost = states[word, state] if action == SHIFT else reductions[word, action]
+        assert bool(cost & NEVER_SEEN) == ((state, word, action) not in seen)
+        assert action == SHIFT or COST_UNIT * (cost - cost % 2) <= price + least[word, reached]
+    assert ((reductions != IMPOSSIBLE) == lookahead_flags(search.table).T).all()
+
+
+@pytest.mark.parametrize("words", ["x y x", "y x x y", "x x y x y y x"])
+def test_a_beam_finds_the_best_tree_and_a_narrow_one_finds_some(learnt, words):
+    grammar, words = learnt[0], words.split()
+    assert grammar.parse(words, beam=12) == grammar.parse(words)
+    assert grammar.parse(words, beam=0.01).words() == words
 
 
 def test_limits():

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastparse.constituency.lr.outlook import find_outlook
 from fastparse.constituency.lr.table import lookahead_flags
 from fastparse.core.strings import hash_table, mixed
-from fastparse.kernels.constituency.lr.glr import SHIFT, Actions
+from fastparse.kernels.constituency.lr.actions import SHIFT, Actions, Outlook
 from fastparse.kernels.constituency.lr.lalr import LRTable
 from fastparse.kernels.core.arrays import Array
 
@@ -38,7 +39,9 @@ def history(table: LRTable, derivation: LRDerivation) -> list[Event]:
     return events
 
 
-def estimate(table: LRTable, reached: Array, derivations: Iterable[LRDerivation]) -> Actions:
+def estimate(
+    table: LRTable, reached: Array, derivations: Iterable[LRDerivation]
+) -> tuple[Actions, Outlook]:
     """Each state is one distribution. Its unseen events share one count between them."""
     counts, states = Counter[Event](), len(table.moves)
     for derivation in derivations:
@@ -53,4 +56,5 @@ def estimate(table: LRTable, reached: Array, derivations: Iterable[LRDerivation]
     seen, unseen = np.log(times / totals[events[:, 0]]), -np.log(totals * np.maximum(missing, 1))
     mean = float(seen @ times / times.sum()) if len(times) else 0.0
     keys = hash_table(mixed(*events.T), np.arange(len(events)))
-    return Actions(keys, seen.astype(np.float32), unseen.astype(np.float32), mean)
+    actions = Actions(keys, seen.astype(np.float32), unseen.astype(np.float32), mean)
+    return actions, find_outlook(table, actions, events)

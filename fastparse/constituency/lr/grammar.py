@@ -14,7 +14,7 @@ from fastparse.core import files
 from fastparse.core.errors import FastparseError, InputError
 from fastparse.core.strings import offsets_of
 from fastparse.core.vocabulary import Vocabulary
-from fastparse.kernels.constituency.lr.glr import SHIFT
+from fastparse.kernels.constituency.lr.actions import SHIFT
 from fastparse.trees.penn import TOP
 from fastparse.trees.tree import Tree
 
@@ -78,8 +78,8 @@ class LRGrammar:
             if (found := compiled.derivation(tree, self._names)) is None:
                 raise InputError(f"{source} does not derive tree {number}: {str(tree)[:200]}")
             derivations.append(found)
-        actions = estimate(compiled.table, compiled.reached, derivations)
-        self._search = GLRSearch(compiled.table, actions)
+        actions, outlook = estimate(compiled.table, compiled.reached, derivations)
+        self._search = GLRSearch(compiled.table, actions, outlook)
 
     @classmethod
     def read(

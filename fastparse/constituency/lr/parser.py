@@ -10,6 +10,7 @@ import numpy as np
 from fastparse.constituency.annotations import annotate, annotation_names
 from fastparse.constituency.lr.actions import estimate
 from fastparse.constituency.lr.grammar import Compiled
+from fastparse.constituency.lr.outlook import NO_OUTLOOK, blank_outlook, verify_outlook
 from fastparse.constituency.lr.search import GLRSearch
 from fastparse.constituency.lr.table import verify_table
 from fastparse.constituency.notation import Rule, weighted_rules
@@ -27,7 +28,7 @@ from fastparse.core.modelfile import require, within
 from fastparse.core.modelfile import verify_table as verify_keys
 from fastparse.core.settings import setting
 from fastparse.core.vocabulary import Vocabulary
-from fastparse.kernels.constituency.lr.glr import Actions
+from fastparse.kernels.constituency.lr.actions import Actions, Outlook
 from fastparse.kernels.constituency.lr.lalr import LRTable
 from fastparse.kernels.core.arrays import Ints, Matrix, Records
 from fastparse.kernels.learning.states import Words
@@ -54,7 +55,7 @@ class LRSettings(ConstituencySettings):
         "gapped-s,vp-head,base-np", "refinements of labels: all, none or a list"
     )
     function_words: int = setting(1, "1 gives function words terminals of their own", range(2))
-    beam: int = setting(16, "nats by which a stack may trail the best", range(1, 1000))
+    beam: int = setting(12, "nats by which a stack may trail the best", range(1, 1000))
 
     def __post_init__(self) -> None:
         annotation_names(self.annotations)
@@ -114,10 +115,12 @@ class LRModel(ConstituencyModel[LRSettings]):
     Settings = LRSettings
     jackknifed = False
     search_settings = ("max_length", "beam")
+    added_parts = {"outlook": NO_OUTLOOK}
 
     classes: Matrix  # sorted: `word * tags + tag`, and its terminal where that is not the tag
     table: LRTable
     actions: Actions
+    outlook: Outlook
 
     @classmethod
     def train(cls, data: TaggedCorpus, settings: LRSettings, random: np.random.Generator) -> Self:
@@ -148,12 +151,13 @@ class LRModel(ConstituencyModel[LRSettings]):
             _log.warning(message, skipped, len(trees), settings.grammar)
         table, symbols = grammar.table, grammar.symbols
         categories = categories_of(treebank, symbols, np.arange(len(symbols)) < table.terminals)
-        actions = estimate(table, grammar.reached, derivations)
-        return cls(settings, categories, classes, table, actions)
+        actions, outlook = estimate(table, grammar.reached, derivations)
+        return cls(settings, categories, classes, table, actions, outlook)
 
     @cached_property
     def _searcher(self) -> GLRSearch:
-        return GLRSearch(self.table, self.actions)
+        outlook = self.outlook if self.outlook.states.size else blank_outlook(self.table)
+        return GLRSearch(self.table, self.actions, outlook)
 
     def search(self, words: Words, k: int, scored: bool = False) -> Parses:
         usable, tags = self.searchable(np.diff(words.sentences)), len(self.categories.punctuation)
@@ -164,6 +168,7 @@ class LRModel(ConstituencyModel[LRSettings]):
         categories, classes = self.categories, self.classes
         table, actions = self.table, self.actions
         verify_table(table)
+        verify_outlook(self.outlook, table)
         verify_categories(categories, tags, table.moves.shape[1])
         verify_keys(actions.keys, len(actions.seen), "an action")
         require(tags <= table.terminals and classes.shape[1] == 2, "the tags")

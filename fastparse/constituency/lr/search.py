@@ -1,19 +1,23 @@
 """The trees of an LR table whose actions have the greatest geometric mean probability."""
 
+from functools import partial
+
 import numpy as np
 
 from fastparse.constituency.forests import Anchored, build_forests
 from fastparse.constituency.lr.table import unary_heights
 from fastparse.constituency.parses import Parses
 from fastparse.kernels.constituency.anchored import END, LABEL, START, AnchoredBuilder
-from fastparse.kernels.constituency.lr.glr import NO_ACTION, Actions, Stack, parse_glr
+from fastparse.kernels.constituency.lr.actions import Actions, Outlook
+from fastparse.kernels.constituency.lr.glr import NO_ACTION, parse_glr
 from fastparse.kernels.constituency.lr.lalr import LRTable
+from fastparse.kernels.constituency.lr.stack import Stack
 from fastparse.kernels.core.arrays import Array, Ints
 from fastparse.learning.forests import forest_best
 
 MAX_ITEMS = 1 << 15  # that end at one word; from half of these on, the beam narrows
 _EDGES_AN_ITEM = 8
-_WIDER = 8  # nats, for a sentence that has failed once
+_WIDER = 0, 6, 12, 20  # nats, at each try at a sentence
 _SETTLED, _MOST_TURNS = 1e-9, 100
 
 
@@ -36,8 +40,6 @@ def _new_stack(table: LRTable, heights: Ints, longest: int) -> Stack:
         agenda=np.zeros((longest + 1) * levels, np.int32),
         tops=np.zeros(len(table.moves), np.int32),
         used=np.zeros(4, np.int64),
-        bests=np.zeros(longest + 2),
-        beam=np.zeros(1),
     )
 
 
@@ -68,8 +70,9 @@ def _ranked(packed: Anchored, k: int, guess: float, steps: int) -> Parses:
 
 
 class GLRSearch:
-    def __init__(self, table: LRTable, actions: Actions) -> None:
-        self.table, self.actions, self._heights = table, actions, unary_heights(table)
+    def __init__(self, table: LRTable, actions: Actions, outlook: Outlook) -> None:
+        self.table, self.actions, self.outlook = table, actions, outlook
+        self._heights = unary_heights(table)
 
     def derive(self, offsets: Ints, words: Ints, sentences: Array, k: int, beam: float) -> Parses:
         """A derivation starts with a node for the end of the sentence, and scores its mean log."""
@@ -78,13 +81,14 @@ class GLRSearch:
         stack = _new_stack(table, self._heights, longest)
         steps = 2 * longest * (stack.levels + 1) + 2
 
-        def fill(chosen: Array, out: AnchoredBuilder) -> int:
+        def fill(width: float, chosen: Array, out: AnchoredBuilder) -> int:
             starts, sizes = offsets[chosen], lengths[chosen]
-            return parse_glr(table, actions, stack, float(beam), starts, sizes, words, out)
+            return parse_glr(table, actions, self.outlook, stack, width, starts, sizes, words, out)
 
-        for _ in range(2):
-            forests = build_forests(fill, sentences, lengths)
+        for wider in _WIDER:
+            forests = build_forests(partial(fill, float(beam + wider)), sentences, lengths)
             found = [_ranked(packed, k, actions.mean, steps) for packed in forests]
             parts += found
-            sentences, beam = np.setdiff1d(sentences, Parses.join(found).sentences), beam + _WIDER
+            if not len(sentences := np.setdiff1d(sentences, Parses.join(found).sentences)):
+                break
         return Parses.join(parts)

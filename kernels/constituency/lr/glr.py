@@ -1,7 +1,8 @@
 """Generalised LR parsing (Tomita 1987) with a beam, from a graph-structured stack to a forest.
 
-A vertex is a state at a position, and a link joins it to a vertex below. Each link is a node of
-the forest. So is each reduction that has popped only some of its links, which keeps time cubic.
+Each link of the stack is a node of the forest. So is each reduction that has popped only some of
+its links, which keeps time cubic. The beam compares promises: a stack's score so far, less the
+least that it can cost to shift the lookahead from its state.
 """
 
 from typing import Any, NamedTuple
@@ -14,53 +15,53 @@ from fastparse.kernels.constituency.anchored import (
     add_anchored,
     end_sentence,
 )
-from fastparse.kernels.constituency.lr.lalr import LRTable, has_terminal
-from fastparse.kernels.core.arrays import Array, Ints, Keys, Matrix, signed
-from fastparse.kernels.core.hashing import find, mix
-from fastparse.kernels.core.jit import inner, kernel, outlined
-from fastparse.kernels.learning.hypergraph import LEAF, NODES, end_node, is_full
-from fastparse.kernels.learning.tables import FloatVector
+from fastparse.kernels.constituency.lr.actions import (
+    IMPOSSIBLE,
+    SHIFT,
+    Actions,
+    Outlook,
+    bonus_of,
+    log_probability,
+    nats,
+)
+from fastparse.kernels.constituency.lr.lalr import LRTable
+from fastparse.kernels.constituency.lr.stack import (
+    BELOW,
+    EARLIER,
+    EDGE,
+    FIRST,
+    LEFT,
+    LINK,
+    LINK_BELOW,
+    LINKS,
+    NEXT,
+    NODE,
+    POSITION,
+    REDUCTION,
+    SECOND,
+    STATE,
+    VERTEX_STATE,
+    VERTICES,
+    WORSE,
+    Item,
+    Stack,
+    add_link,
+    clear_items,
+    free_share,
+    offer,
+)
+from fastparse.kernels.core.arrays import Array, Ints, signed
+from fastparse.kernels.core.jit import inner, kernel
+from fastparse.kernels.core.memory import scratch
+from fastparse.kernels.learning.hypergraph import EDGES, LEAF, NODES, end_node, is_full
 
 NO_ACTION = 0xFFFF  # the label of an edge that pops a link, but does not finish its reduction
-SHIFT = -1  # in place of a reduction
-# An item is a link to be, or a reduction that has links left to pop. It ends at the word at hand.
-_STATE, _BELOW, _REDUCTION, _LEFT, _EDGE, _NEXT, _SLOT = range(7)  # a link has its symbol third
-_FIRST, _SECOND, _EARLIER = range(3)  # of its edges
-_VERTEX_STATE, _POSITION, _LINK = range(3)
-_LINK_BELOW, _NODE, _OLDER = range(3)
-_ITEMS, _EDGES, _VERTICES, _LINKS = range(4)
-_BONUS = 2.0  # nats, beyond the mean cost of an action
+_UNARY_DISCOUNT = 1.0  # nats off the bonus, as such a reduction leaves the stack as deep
 _CROWDED_BEAM = 16.0  # once half the room is taken
+_MOST_WIDENING = 24.0  # of the beam at one word
+_WIDTH, _LEADER, _SHIFTED = range(3)  # the cells of a beam
 
-
-class Actions(NamedTuple):
-    """Log probabilities of a lookahead and an action, given a state."""
-
-    keys: Keys  # a hash table of the state, lookahead, reduction and state reached, into `seen`
-    seen: FloatVector
-    unseen: FloatVector  # by state
-    mean: float  # over the actions of training; the search for the best mean starts here
-
-
-class Stack(NamedTuple):
-    """Scores here are for the beam: each action earns a bonus, as every stack owes some more."""
-
-    heights: Ints  # of each symbol's longest chain of unary rules
-    levels: int  # one more than the greatest
-    vertices: Matrix
-    prefixes: Array  # the best score up to each vertex
-    links: Matrix
-    link_scores: Array  # the best inside each
-    items: Matrix
-    item_scores: Array
-    edges: Matrix
-    edge_scores: Array
-    slots: Ints  # a hash table of items, counted from 1
-    agenda: Ints  # by start and height: a list of items
-    tops: Ints  # the latest vertex of each state
-    used: Array
-    bests: Array  # the best score of an item, by its start; then that of a shift
-    beam: Array  # one number, which falls as the items fill their room
+_bonus_of = inner(bonus_of)
 
 
 class _Step(NamedTuple):
@@ -69,181 +70,178 @@ class _Step(NamedTuple):
     stack: Stack
     position: int
     lookahead: int
+    state_costs: Array  # the outlook for that lookahead
+    reduction_costs: Array
     bonus: float
     room: int  # for edges that end at one word
-
-
-class _StackItem(NamedTuple):
-    state: int
-    below: int
-    reduction: int
-    left: int
+    beam: Array  # its width, the best promise, and the best score after a shift
 
 
 @inner
-def _hash(item: _StackItem) -> Any:
-    return mix(item.below << 24 | (item.reduction if item.left else item.state), item.left)
+def _shift_score(step: _Step, state: int, reached: int) -> Any:
+    cost = step.state_costs[np.uint64(state)]
+    return log_probability(step.actions, state, step.lookahead, SHIFT, reached, cost)
 
 
 @inner
-def _log_probability(step: _Step, state: int, reduction: int, reached: int) -> Any:
-    key = mix(mix(mix(mix(0, state), step.lookahead), reduction), reached)
-    found = find(step.actions.keys, key)
-    return np.float64(step.actions.seen[found] if found >= 0 else step.actions.unseen[state])
+def _least(beam: Array) -> Any:
+    return beam[_LEADER] - beam[_WIDTH]
 
 
 @inner
-def _least(stack: Stack, start: int) -> Any:
-    return max(stack.bests[start], stack.bests[-1]) - stack.beam[0]
+def _admits(beam: Array, promise: float) -> Any:
+    """Whether a new item is within the beam, which it may raise."""
+    beam[_LEADER] = max(beam[_LEADER], promise)
+    return promise >= _least(beam)
 
 
 @inner
-def _offer(
-    step: _Step, item: _StackItem, height: int, inside: float, action: float, children: Any
-) -> None:
-    """Add an edge, and its item if that is new. A full stack takes no more."""
-    stack, items, edge = step.stack, step.stack.items, step.stack.used[_EDGES]
-    if edge == step.room or stack.used[_ITEMS] == len(items):
-        return
-    mask = len(stack.slots) - 1
-    slot = signed(_hash(item) >> 1) & mask
-    while True:
-        k = signed(stack.slots[slot]) - 1
-        if k < 0:
-            k, row = stack.used[_ITEMS], items[stack.used[_ITEMS]]
-            queue = (stack.vertices[item.below, _POSITION] + 1) * stack.levels - 1 - height
-            row[_STATE], row[_BELOW] = item.state, item.below
-            row[_REDUCTION], row[_LEFT] = item.reduction, item.left
-            row[_EDGE], row[_NEXT], row[_SLOT] = -1, stack.agenda[queue], slot
-            stack.agenda[queue], stack.slots[slot], stack.used[_ITEMS] = k, k + 1, k + 1
-            stack.item_scores[k] = inside
-            break
-        row = items[k]
-        same = (row[_STATE] == item.state) & (row[_BELOW] == item.below)
-        if same & (row[_REDUCTION] == item.reduction) & (row[_LEFT] == item.left):
-            break
-        slot = (slot + 1) & mask
-    stack.edges[edge, _FIRST], stack.edges[edge, _SECOND] = children
-    stack.edges[edge, _EARLIER], items[k, _EDGE] = items[k, _EDGE], edge
-    stack.edge_scores[edge], stack.used[_EDGES] = action, edge + 1
-    stack.item_scores[k] = max(stack.item_scores[k], inside)
-
-
-@outlined
-def _pop(
-    step: _Step, state: int, reduction: int, left: int, vertex: int, node: int, inside: float
-) -> None:
-    """Go on with a reduction in `state` that has come to `vertex`, with `left` links to pop."""
-    stack, parent = step.stack, step.table.parents[step.table.rules[reduction]]
-    link = signed(stack.vertices[vertex, _LINK]) if left else 0  # a unary rule takes one turn
+def _pop(step: _Step, item: Item, node: int, inside: float, cost: int) -> None:
+    """Go on with a reduction that has come to a vertex. `cost` is its outlook."""
+    (state, vertex, reduction, left), table, stack = item, step.table, step.stack
+    parent = signed(table.parents[np.uint32(table.rules[np.uint64(reduction)])])
+    link = signed(stack.vertices[np.uint64(vertex), LINK]) if left else 0
+    bonus = step.bonus if left else step.bonus - _UNARY_DISCOUNT
     while link >= 0:
-        below, child, score = vertex, signed(LEAF), inside
+        below, child, score = vertex, signed(LEAF), stack.prefixes[np.uint64(vertex)] + inside
         if left:
-            below = signed(stack.links[link, _LINK_BELOW])
-            child, score = signed(stack.links[link, _NODE]), score + stack.link_scores[link]
-        link = signed(stack.links[link, _OLDER]) if left else -1
-        start, prefix = stack.vertices[below, _POSITION], stack.prefixes[below]
-        least = _least(stack, start)
-        if prefix + score + step.bonus < least:
-            continue
-        item, height, action = _StackItem(state, below, reduction, left - 1), 0, 0.0
+            row, score = stack.links[np.uint64(link)], stack.link_scores[np.uint64(link)] + inside
+            below, child, link = signed(row[LINK_BELOW]), signed(row[NODE]), signed(row[WORSE])
+        else:
+            link = -1  # a unary rule takes one turn
+        if score + bonus - nats(cost) < _least(step.beam):
+            break
+        new, height, action = Item(state, below, reduction, left - 1), 0, 0.0
         if left <= 1:
-            reached = signed(step.table.moves[stack.vertices[below, _VERTEX_STATE], parent])
-            action = _log_probability(step, state, reduction, reached)
-            item = _StackItem(reached, below, signed(parent), signed(0))
-            height = signed(stack.heights[parent])
-            score += action + step.bonus
-            if reached < 0 or prefix + score < least:  # the first only in a corrupt table
+            origin = stack.vertices[np.uint64(below), VERTEX_STATE]
+            reached = signed(table.moves[np.uint32(origin), np.uint64(parent)])
+            if reached < 0:  # only in a corrupt table
                 continue
-            stack.bests[start] = max(stack.bests[start], prefix + score)
-        _offer(step, item, height, score, action, (child, node))
+            action = log_probability(step.actions, state, step.lookahead, reduction, reached, cost)
+            score += action + bonus
+            if not _admits(step.beam, score - nats(step.state_costs[np.uint64(reached)])):
+                continue
+            new = Item(reached, below, parent, signed(0))
+            height = signed(stack.heights[np.uint64(parent)])
+        score -= stack.prefixes[np.uint64(below)]
+        offer(stack, step.room, new, height, score, action, (child, node))
 
 
 @inner
-def _link(step: _Step, state: int, below: int, node: int, inside: float) -> None:
-    """Put a link on the stack, and its vertex if that is new."""
-    stack, link = step.stack, step.stack.used[_LINKS]
-    vertex = signed(stack.tops[state])
-    if not (
-        vertex < stack.used[_VERTICES]
-        and stack.vertices[vertex, _POSITION] == step.position
-        and stack.vertices[vertex, _VERTEX_STATE] == state
-    ):
-        vertex = stack.tops[state] = stack.used[_VERTICES]
-        stack.used[_VERTICES] = vertex + 1
-        stack.prefixes[vertex] = -np.inf
-        row = stack.vertices[vertex]
-        row[_VERTEX_STATE], row[_POSITION], row[_LINK] = state, step.position, -1
-    stack.links[link, _LINK_BELOW], stack.links[link, _NODE] = below, node
-    stack.links[link, _OLDER], stack.vertices[vertex, _LINK] = stack.vertices[vertex, _LINK], link
-    stack.link_scores[link], stack.used[_LINKS] = inside, link + 1
-    stack.prefixes[vertex] = max(stack.prefixes[vertex], stack.prefixes[below] + inside)
+def _make_node(step: _Step, row: Array, out: AnchoredBuilder) -> Any:
+    stack, edge = step.stack, signed(row[EDGE])
+    start = stack.vertices[np.uint32(row[BELOW]), POSITION]
+    anchor = start, start, step.position, NO_ACTION if row[LEFT] else row[REDUCTION]
+    while edge >= 0:
+        own = stack.edges[np.uint64(edge)]
+        add_anchored(out, own[FIRST], own[SECOND], stack.edge_scores[np.uint64(edge)], anchor)
+        edge = signed(own[EARLIER])
+    return end_node(out.forest)
 
 
-@outlined
+@inner
+def _try_shift(step: _Step, state: int, below: int, node: int, score: float) -> None:
+    """Keep an item as a link if it can shift the lookahead, within the beam."""
+    reached, beam = step.table.moves[np.uint64(state), np.uint64(step.lookahead)], step.beam
+    if reached >= 0:
+        shifted = score + _shift_score(step, state, reached)
+        beam[_SHIFTED] = max(beam[_SHIFTED], shifted)
+        if shifted >= beam[_SHIFTED] - beam[_WIDTH]:
+            add_link(step.stack, state, step.position, below, node, score)
+
+
+@inner
 def _settle(step: _Step, k: int, out: AnchoredBuilder) -> None:
     """Make a node of an item that has all its edges, and take the actions that follow from it."""
-    table, stack, inside = step.table, step.stack, step.stack.item_scores[k]
-    state, below, left = stack.items[k, _STATE], stack.items[k, _BELOW], stack.items[k, _LEFT]
-    prefix, edge = stack.prefixes[below] + inside, stack.items[k, _EDGE]
-    start = stack.vertices[below, _POSITION]
-    free = 1 - max(stack.used[_ITEMS] / len(stack.items), stack.used[_EDGES] / step.room)
+    table, stack, beam = step.table, step.stack, step.beam
+    row, inside = stack.items[np.uint64(k)], stack.item_scores[np.uint64(k)]
+    state, below, left = signed(row[STATE]), signed(row[BELOW]), signed(row[LEFT])
+    score = stack.prefixes[np.uint64(below)] + inside
+    free = free_share(stack, step.room)
     if free < 0.5:
-        stack.beam[0] = min(stack.beam[0], 2 * free * _CROWDED_BEAM)
-    if prefix < _least(stack, start):
-        return
-    anchor = start, start, step.position, NO_ACTION if left else stack.items[k, _REDUCTION]
-    while edge >= 0:
-        first, second = stack.edges[edge, _FIRST], stack.edges[edge, _SECOND]
-        add_anchored(out, first, second, stack.edge_scores[edge], anchor)
-        edge = stack.edges[edge, _EARLIER]
-    node = end_node(out.forest)
+        beam[_WIDTH] = min(beam[_WIDTH], 2 * free * _CROWDED_BEAM)
+    first, stop = signed(row[REDUCTION]), signed(row[REDUCTION]) + 1
+    promise = score - nats(step.state_costs[np.uint64(state)])
     if left:
-        _pop(step, state, stack.items[k, _REDUCTION], left, below, node, inside)
+        promise = score + step.bonus - nats(step.reduction_costs[np.uint64(first)])
+    if promise < _least(beam):
         return
-    reached = table.moves[state, step.lookahead]
-    if reached >= 0:
-        score = prefix + _log_probability(step, state, SHIFT, reached) + step.bonus
-        if score >= _least(stack, -1):
-            stack.bests[-1] = max(stack.bests[-1], score)
-            _link(step, state, below, node, inside)
-    for reduction in range(table.reductions[state], table.reductions[state + 1]):
-        if has_terminal(table.lookaheads[reduction], step.lookahead):
-            rule = table.rules[reduction]
-            rest = table.bodies[rule + 1] - table.bodies[rule] - 1
-            _pop(step, state, reduction, rest, below, node, inside)
+    node = _make_node(step, row, out)
+    if not left:
+        _try_shift(step, state, below, node, score)
+        first = signed(table.reductions[np.uint64(state)])
+        stop = signed(table.reductions[np.uint64(state + 1)])
+    for reduction in range(first, stop):
+        cost = step.reduction_costs[np.uint64(reduction)]
+        if score + step.bonus - nats(cost) >= _least(beam) and cost != IMPOSSIBLE:
+            rule = signed(table.rules[np.uint64(reduction)])
+            rest = table.bodies[np.uint64(rule + 1)] - table.bodies[np.uint64(rule)] - 1
+            _pop(step, Item(state, below, reduction, left or signed(rest)), node, inside, cost)
 
 
-@outlined
-def _shift(step: _Step, first: int, out: AnchoredBuilder) -> Any:
-    """From the vertices at this position, which start at `first`. Returns the root at the end."""
-    stack, root = step.stack, signed(LEAF)
-    for k in range(stack.used[_ITEMS]):
-        stack.slots[stack.items[k, _SLOT]] = 0
-    stack.used[_ITEMS] = stack.used[_EDGES] = 0
-    stack.agenda[: (step.position + 1) * stack.levels] = -1
-    for vertex in range(first, stack.used[_VERTICES]):
-        state, link = stack.vertices[vertex, _VERTEX_STATE], stack.vertices[vertex, _LINK]
-        reached = signed(step.table.moves[state, step.lookahead])
+@inner
+def _shift(step: _Step, vertices: tuple[int, int], next_costs: Array) -> None:
+    """Start the items of the next position, from a range of vertices."""
+    stack, word = step.stack, step.lookahead
+    clear_items(stack, step.position + 1)
+    step.beam[_LEADER] = step.beam[_SHIFTED] = -np.inf
+    for vertex in range(vertices[0], vertices[1]):
+        state = stack.vertices[np.uint64(vertex), VERTEX_STATE]
+        reached = signed(step.table.moves[np.uint32(state), np.uint64(word)])
         if reached < 0:
             continue
-        action = _log_probability(step, state, SHIFT, reached)
-        inside, item = action + step.bonus, _StackItem(reached, vertex, step.lookahead, signed(0))
-        if step.lookahead == step.table.terminals:
-            anchor = 0, 0, step.position, step.lookahead
-            add_anchored(out, stack.links[link, _NODE], LEAF, action, anchor)
-            root = end_node(out.forest)
-        elif stack.prefixes[vertex] + inside >= _least(stack, -1):
-            _offer(step, item, 0, inside, action, (signed(LEAF), signed(LEAF)))
-    return root
+        action = _shift_score(step, state, reached)
+        inside, cost = action + step.bonus, nats(next_costs[np.uint64(reached)])
+        if _admits(step.beam, stack.prefixes[np.uint64(vertex)] + inside - cost):
+            item, children = Item(reached, vertex, word, signed(0)), (signed(LEAF), signed(LEAF))
+            offer(stack, step.room, item, 0, inside, action, children)
+
+
+@inner
+def _reduce(step: _Step, out: AnchoredBuilder) -> None:
+    stack = step.stack
+    for queue in range(step.position * stack.levels - 1, -1, -1):
+        while stack.agenda[np.uint64(queue)] >= 0 and not is_full(out.forest):
+            k = stack.agenda[np.uint64(queue)]
+            stack.agenda[np.uint64(queue)] = stack.items[np.uint32(k), NEXT]
+            _settle(step, k, out)
+
+
+@inner
+def _advance(before: _Step, step: _Step, first: int, width: float, out: AnchoredBuilder) -> None:
+    """Shift a word from the vertices that start at `first`, and make the next position's.
+
+    If the best promise was not nearly kept, it has crowded out better stacks. The beam then widens.
+    """
+    used, beam = step.stack.used, step.beam
+    stop, links, beam[_WIDTH] = used[VERTICES], used[LINKS], width
+    nodes, edges = out.forest.used[NODES], out.forest.used[EDGES]
+    for _ in range(2):
+        used[VERTICES], used[LINKS] = stop, links
+        out.forest.used[NODES], out.forest.used[EDGES] = nodes, edges
+        _shift(before, (first, stop), step.state_costs)
+        _reduce(step, out)
+        shortfall = beam[_LEADER] - beam[_SHIFTED]
+        if not shortfall > width * 2 / 3:
+            break
+        beam[_WIDTH] = width + min(shortfall, _MOST_WIDENING)
+
+
+@inner
+def _accept(step: _Step, vertex: Array, out: AnchoredBuilder) -> Any:
+    """Only one state shifts the end of the sentence, and it has only one link."""
+    node, action = step.stack.links[vertex[LINK], NODE], _shift_score(step, vertex[VERTEX_STATE], 0)
+    add_anchored(out, node, LEAF, action, (0, 0, step.position, step.lookahead))
+    return end_node(out.forest)
 
 
 @kernel
 def parse_glr(
     table: LRTable,
     actions: Actions,
+    outlook: Outlook,
     stack: Stack,
-    beam: float,
+    width: float,
     starts: Array,
     lengths: Array,
     words: Ints,
@@ -253,22 +251,22 @@ def parse_glr(
 
     An edge has the label of the symbol that it shifts or reduces to, and that action's score.
     """
+    beam, bonus = scratch(np.float64, 0, 3), _bonus_of(actions)
     for sentence, size in enumerate(lengths):
-        oldest, first, root = out.forest.used[NODES], 0, signed(LEAF)
-        stack.vertices[0], stack.vertices[0, _LINK], stack.prefixes[0] = 0, -1, 0.0
-        stack.used[_VERTICES], stack.used[_LINKS] = 1, 0
-        bonus, room = _BONUS - actions.mean, min(len(stack.edges), MOST_EDGES // (size + 1))
-        for position in range(size + 1):
+        oldest, first, word = out.forest.used[NODES], signed(0), signed(words[starts[sentence]])
+        stack.vertices[0], stack.vertices[0, LINK], stack.prefixes[0] = 0, -1, 0.0
+        stack.used[VERTICES], stack.used[LINKS] = 1, 0
+        room = min(len(stack.edges), MOST_EDGES // (size + 1))
+        costs = outlook.states[word], outlook.reductions[word]
+        step = _Step(table, actions, stack, signed(0), word, *costs, bonus, room, beam)
+        for position in range(1, size + 1):
             word = words[starts[sentence] + position] if position < size else table.terminals
-            step = _Step(table, actions, stack, position, signed(word), bonus, room)
-            stack.bests[: position + 1] = stack.bests[-1] = -np.inf
-            stack.beam[0] = beam
-            for queue in range(position * stack.levels - 1, -1, -1):
-                while stack.agenda[queue] >= 0 and not is_full(out.forest):
-                    k = stack.agenda[queue]
-                    stack.agenda[queue] = stack.items[k, _NEXT]
-                    _settle(step, k, out)
-            root, first = _shift(step, first, out), stack.used[_VERTICES]
+            before, stop = step, stack.used[VERTICES]
+            costs = outlook.states[word], outlook.reductions[word]
+            step = _Step(table, actions, stack, position, signed(word), *costs, bonus, room, beam)
+            _advance(before, step, first, width, out)
+            first = stop
+        root = _accept(step, stack.vertices[first], out) if first < stack.used[VERTICES] else LEAF
         if not end_sentence(out, sentence, oldest, root):
             return sentence
     return len(lengths)

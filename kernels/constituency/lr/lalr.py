@@ -37,12 +37,6 @@ def _reduction(table: LRTable, state: int, rule: int) -> Any:
 
 
 @inner
-def has_terminal(bits: Array, terminal: int) -> Any:
-    word, bit = divmod(np.uint64(terminal), np.uint64(BITS))
-    return bits[word] >> bit & np.uint64(1)
-
-
-@inner
 def _include(target: Array, source: Array) -> bool:
     changed = False
     for word in range(len(target)):
