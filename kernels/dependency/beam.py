@@ -27,10 +27,11 @@ from fastparse.kernels.dependency.transition import (
     state_rows,
 )
 from fastparse.kernels.learning.backprop import NEGLIGIBLE, Learner, backward, push
+from fastparse.kernels.learning.expansions import MAX_BEAM, split
 from fastparse.kernels.learning.features import MAX_TEMPLATES, Templates
 from fastparse.kernels.learning.network import MAX_WIDTH, Network
 from fastparse.kernels.learning.paths import BeamTraining, revisit, train_sentence, with_action
-from fastparse.kernels.learning.search import MAX_BEAM, Beam, search, split
+from fastparse.kernels.learning.search import Beam, search
 from fastparse.kernels.learning.states import ACTION, PREVIOUS, RESERVED, Arena, Words
 
 PRUNING = 12.0  # nats behind the best path

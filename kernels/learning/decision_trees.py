@@ -5,22 +5,26 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastparse.kernels.core.arrays import Array, Ints, Matrix
+from fastparse.kernels.core.arrays import LANES, Array, Ints, Matrix, signed
 from fastparse.kernels.core.jit import inner, kernel, outlined
+from fastparse.kernels.core.memory import keep_rolled, prefetch, scratch
+from fastparse.kernels.core.shapes import with_width
 from fastparse.kernels.learning.features import Templates
-from fastparse.kernels.learning.search import procedure_of
+from fastparse.kernels.learning.scoring import procedure_of
 
 # Columns of a node. Its children are NO and NO + 1. In a leaf, NO is minus its row of scores.
 FEATURE, LOW, HIGH, NO = range(4)
 Nodes = Annotated[NDArray[np.int32], np.int32, (None, 4)]
+_LEVELS = 4  # that lanes descend before those at a leaf are set aside
 
 
 @inner
-def _leaf(nodes: Nodes, node: int, values: Array) -> int:
-    while nodes[node, NO] > 0:
-        value = values[np.uint64(nodes[node, FEATURE])]
-        node = nodes[node, NO] + ((value >= nodes[node, LOW]) & (value < nodes[node, HIGH]))
-    return node
+def _child(nodes: Nodes, node: int, value: int) -> int:
+    """A leaf is its own."""
+    at = np.uint64(node)
+    no, low = signed(nodes[at, NO]), nodes[at, LOW]
+    yes = np.uint32(value - low) < np.uint32(nodes[at, HIGH] - low)
+    return no + int(yes) if no > 0 else node
 
 
 class DecisionTrees(NamedTuple):
@@ -32,22 +36,48 @@ class DecisionTrees(NamedTuple):
     scores: Annotated[NDArray[np.int16], np.int16, (None, None)]  # [leaf, action of the procedure]
     unit: float
 
-    def prefetch_scores(self, rows: Array, count: int) -> None:
-        """Which nodes count is not yet known."""
+    def prepare_scores(self, rows: Array, firsts: Ints) -> None:
+        """Put each lane's leaf in its first row.
+
+        The lanes take turns to go down one level, so that none waits for its own node to load.
+        """
+        lanes, reached = scratch(np.uint32, 0, LANES), scratch(np.uint32, 0, LANES)
+        nodes, values, count = with_width(self.nodes, 4), with_width(rows, LANES), len(firsts)
+        for lane in range(count):
+            lanes[lane], reached[lane] = lane, procedure_of(self.bounds, firsts[lane])
+        while count:
+            for _ in range(_LEVELS):
+                for lane in lanes[:count]:
+                    keep_rolled()
+                    node = reached[lane]
+                    value = values[np.uint32(nodes[node, FEATURE]), lane]
+                    reached[lane] = _child(nodes, node, value)
+            walking, count = lanes[:count], 0
+            for lane in walking:
+                keep_rolled()
+                lanes[np.uint64(count)] = lane
+                count += nodes[reached[lane], NO] > 0
+        for lane in range(len(firsts)):
+            keep_rolled()
+            values[0, lane] = -nodes[reached[lane], NO]
+            prefetch(self.scores, values[0, lane] * self.scores.shape[1])
 
     def score_actions(
         self, rows: Array, lane: int, actions: Array, hidden: Array, scores: Array
     ) -> None:
-        procedure = procedure_of(self.bounds, actions[0])
-        leaf = -self.nodes[_leaf(self.nodes, procedure, rows[:, lane]), NO]
+        origin, leaf = self.bounds[procedure_of(self.bounds, actions[0])], rows[0, lane]
         for k in range(len(actions)):
-            scores[k] = self.scores[leaf, actions[k] - self.bounds[procedure]]
+            keep_rolled()
+            scores[k] = self.scores[leaf, np.uint64(actions[k] - origin)]
 
 
 @kernel
 def find_leaves(nodes: Nodes, events: Array, leaves: Ints) -> None:
     for i in range(len(leaves)):
-        leaves[i] = _leaf(nodes, 0, events[i])
+        node = 0
+        while nodes[node, NO] > 0:
+            node = _child(nodes, node, events[i, nodes[node, FEATURE]])
+        leaves[i] = node
 
 
 class Growth(NamedTuple):

@@ -17,25 +17,27 @@ from fastparse.kernels.learning.backprop import (
     forward,
     push,
 )
-from fastparse.kernels.learning.features import ARITY, MAX_TEMPLATES, OFFSET, Templates
-from fastparse.kernels.learning.network import MAX_WIDTH, Network
-from fastparse.kernels.learning.search import (
+from fastparse.kernels.learning.expansions import (
     EXPANSIONS,
-    FINALS,
-    FRONTIER,
     MAX_BEAM,
-    ROWS,
-    Beam,
-    describe,
-    describe_all,
-    expand,
-    first_state,
-    is_final,
+    RANKED,
     joined,
     select,
     split,
-    take_action,
 )
+from fastparse.kernels.learning.features import ARITY, MAX_TEMPLATES, OFFSET, Templates
+from fastparse.kernels.learning.network import MAX_WIDTH, Network
+from fastparse.kernels.learning.scoring import (
+    ACTIONS,
+    FRONTIER,
+    NOTES,
+    ROWS,
+    Options,
+    describe,
+    expand,
+    list_options,
+)
+from fastparse.kernels.learning.search import Beam, first_state, is_final, take_action
 from fastparse.kernels.learning.states import ACTION, PREVIOUS, RESERVED, Arena, Words, clear
 
 # (arena, state, base, gold, sentence, step): up to three actions, gathered by `with_action`
@@ -162,8 +164,14 @@ def train_sentence(
     All complete paths must be of one length.
     """
     states, scores = scratch(np.int64, 2, FRONTIER), scratch(np.int64, 0, FRONTIER)
-    rows, hidden = scratch(np.uint32, ROWS, LANES), scratch(np.float32, MAX_BEAM, MAX_WIDTH)
-    expansions, chosen = scratch(np.int64, 0, EXPANSIONS), scratch(np.int64, 0, FINALS)
+    options = Options(
+        scratch(np.uint16, 0, ACTIONS),
+        scratch(np.int32, 0, NOTES),
+        scratch(np.int32, 0, NOTES),
+        scratch(np.uint32, ROWS, LANES),
+    )
+    hidden = scratch(np.float32, MAX_BEAM, MAX_WIDTH)
+    expansions, chosen = scratch(np.int64, 0, EXPANSIONS), scratch(np.int64, 0, RANKED)
     network, marks = training.network, training.marks
     clear(arena)
     _drop_templates(training)
@@ -172,11 +180,10 @@ def train_sentence(
     count, step, scores[0] = 1, 0, 0
     while not is_final(system, arena, last):
         old, new = states[step % 2, :count], states[1 - step % 2]
-        describe_all(system, network, arena, old, rows)
-        items = old, scores[:count], 0
-        made = expand(system, network, beam, arena, items, rows, hidden, expansions)
-        count = select(expansions[:made], beam.width, int(beam.pruning / network.unit), chosen)
+        list_options(system, network, False, arena, old, options)
+        made = expand(network, False, options, 0, scores[:count], hidden, expansions)
         correct, legal = _best_correct(marks, old, expansions[:made])
+        count = select(expansions, made, beam.width, int(beam.pruning / network.unit), chosen)
         lost, step = not legal or correct < chosen[count - 1], step + 1
         chosen[count], count = correct, count + lost
         for k in range(count):

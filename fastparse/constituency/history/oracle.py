@@ -14,8 +14,8 @@ from fastparse.kernels.constituency.history import calls, stack
 from fastparse.kernels.constituency.history.calls import Decisions
 from fastparse.kernels.core.arrays import LANES, Array, Ints, Shorts
 from fastparse.kernels.core.generic import specialise
+from fastparse.kernels.learning.expansions import MAX_OPTIONS
 from fastparse.kernels.learning.features import OFFSET, Templates
-from fastparse.kernels.learning.search import MAX_OPTIONS
 from fastparse.kernels.learning.states import Words, new_arena
 from fastparse.learning.candidates import SetList, candidate_table
 from fastparse.learning.templates import Attribute, Feature, parse_templates, template_table

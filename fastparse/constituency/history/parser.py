@@ -18,7 +18,8 @@ from fastparse.kernels.constituency.history.maxent import Passes
 from fastparse.kernels.constituency.history.spatter import Extensions
 from fastparse.kernels.core.arrays import LANES, Array, Shorts
 from fastparse.kernels.core.generic import specialise
-from fastparse.kernels.learning.search import GROUP_WORDS, MAX_BEAM, Beam
+from fastparse.kernels.learning.expansions import MAX_BEAM
+from fastparse.kernels.learning.search import GROUP_WORDS, Beam
 from fastparse.kernels.learning.states import Words, new_arena
 from fastparse.learning.classifier import verify_sets
 from fastparse.trees.brackets import brackets_of, cleaned
@@ -123,7 +124,7 @@ class HistoryParser(ConstituencyParser[M]):
 
         system, scorer, nodes = self.model.system, self.model.scorer, self._nodes(tree)
         found = replay(system, scorer.templates, nodes.words, self.model.derive(system, nodes))
-        raw, names = np.empty(len(found.members), np.int64), self.model.action_names()
+        raw, names = np.empty(len(found.members) + 3, np.int64), self.model.action_names()
         specialise(calls.score_decisions, type(scorer))(scorer, found, raw)
         result = []
         for k, action in enumerate(found.actions.tolist()):

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from fastparse.constituency.parser import ConstituencySettings
 from fastparse.core.settings import setting
 from fastparse.kernels.constituency.history.stack import LOOKAHEAD
+from fastparse.kernels.learning.expansions import MAX_BEAM
 from fastparse.kernels.learning.network import MAX_WIDTH, STRIP
-from fastparse.kernels.learning.search import LONGEST_SEARCH, MAX_BEAM
+from fastparse.kernels.learning.search import LONGEST_SEARCH
 
 
 def beam_setting(default: int) -> int:
@@ -46,12 +47,12 @@ class ShiftReduceSettings(HistorySettings):
 @dataclass(frozen=True)
 class MaxentSettings(HistorySettings):
     beam: int = beam_setting(20)
-    pruning: int = pruning_setting(7)
+    pruning: int = pruning_setting(3)
     epochs: int = setting(0, "passes over the data; 0 chooses by its size", range(1001))
 
 
 @dataclass(frozen=True)
 class SpatterSettings(HistorySettings):
-    beam: int = beam_setting(32)
-    pruning: int = pruning_setting(9)
+    beam: int = beam_setting(16)
+    pruning: int = pruning_setting(3)
     classes: int = setting(256, "Brown clusters to make, if none are given", range(2, 5001))

@@ -13,8 +13,9 @@ from fastparse.dependency.transition.settings import TransitionSettings
 from fastparse.kernels.core.arrays import Strings
 from fastparse.kernels.dependency import transition as moves
 from fastparse.kernels.dependency.transition import System
+from fastparse.kernels.learning.expansions import MAX_BEAM
 from fastparse.kernels.learning.network import Network
-from fastparse.kernels.learning.search import LONGEST_SEARCH, MAX_BEAM
+from fastparse.kernels.learning.search import LONGEST_SEARCH
 from fastparse.kernels.learning.states import Words
 from fastparse.kernels.words.tags import UPOS
 from fastparse.learning.calibration import Calibrator, calibrate, verify_calibrator

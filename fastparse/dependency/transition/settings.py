@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from fastparse.core.errors import FastparseError
 from fastparse.core.settings import Settings, setting
+from fastparse.kernels.learning.expansions import MAX_BEAM
 from fastparse.kernels.learning.network import MAX_WIDTH, STRIP
-from fastparse.kernels.learning.search import MAX_BEAM
 
 
 @dataclass(frozen=True)

@@ -10,20 +10,17 @@ from fastparse.kernels.core.arrays import LANES, Array, Ints, Shorts
 from fastparse.kernels.core.jit import kernel
 from fastparse.kernels.core.memory import scratch
 from fastparse.kernels.learning.backprop import Learner, learn_decision
+from fastparse.kernels.learning.expansions import MAX_BEAM, MAX_OPTIONS
 from fastparse.kernels.learning.features import Templates
 from fastparse.kernels.learning.network import MAX_WIDTH
 from fastparse.kernels.learning.paths import BeamTraining, train_sentence
-from fastparse.kernels.learning.search import (
-    MAX_BEAM,
-    MAX_OPTIONS,
-    Beam,
+from fastparse.kernels.learning.scoring import (
     describe,
-    first_state,
     legal_actions,
+    prepare_scores,
     score_actions,
-    search,
-    successor,
 )
+from fastparse.kernels.learning.search import Beam, first_state, search, successor
 from fastparse.kernels.learning.states import RESERVED, Arena, Words, clear
 
 # The functions without a decorator are compiled by `specialise`, once for each system.
@@ -72,12 +69,17 @@ def replay(
 
 
 def score_decisions(scorer: Any, decisions: Decisions, scores: Array) -> None:
-    """The raw score of each of the members. The rows are used up."""
-    hidden = scratch(np.int16, 0, MAX_WIDTH)
-    for k in range(len(decisions.actions)):
-        first, last = decisions.places[k] + 1, decisions.places[k + 1]
-        rows, legal = decisions.rows[k // LANES], decisions.members[first:last]
-        score_actions(scorer, rows, k % LANES, legal, hidden, scores[first:last])
+    """The raw score of each of the members, and then three spare cells. The rows are used up."""
+    hidden, firsts = scratch(np.int16, 0, MAX_WIDTH), scratch(np.int32, 0, LANES)
+    places, members = decisions.places, decisions.members
+    for block in range(len(decisions.rows)):
+        own, rows = places[block * LANES : (block + 1) * LANES + 1], decisions.rows[block]
+        for lane in range(len(own) - 1):
+            firsts[lane] = members[own[lane] + 1]
+        prepare_scores(scorer, rows, firsts[: len(own) - 1])
+        for lane in range(len(own) - 1):
+            first, last = own[lane] + 1, own[lane + 1]
+            score_actions(scorer, rows, lane, members[first:last], hidden, scores[first:])
 
 
 @kernel

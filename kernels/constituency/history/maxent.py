@@ -30,11 +30,13 @@ from fastparse.kernels.constituency.history.stack import (
     tag_actions,
     words_remain,
 )
-from fastparse.kernels.core.arrays import Array, Ints, Shorts, signed
+from fastparse.kernels.core.arrays import LANES, Array, Ints, Shorts, signed
 from fastparse.kernels.core.jit import inner, outlined
-from fastparse.kernels.core.memory import keep_rolled, prefetch
+from fastparse.kernels.core.memory import keep_rolled, prefetch, scratch
+from fastparse.kernels.core.shapes import with_width
+from fastparse.kernels.core.simd import convert, load, splat, store
 from fastparse.kernels.learning.features import TERMS
-from fastparse.kernels.learning.search import procedure_of
+from fastparse.kernels.learning.scoring import procedure_of
 from fastparse.kernels.learning.states import BELOW, END, FRONT, Arena
 from fastparse.kernels.trees.heads import HeadTable
 
@@ -42,6 +44,7 @@ TAGGING, CHUNKING, BUILDING, CHECKING = range(4)
 MOST_TERMS = 9  # three trees' words, labels and marks
 _OTHER_MARK = 1
 SCATTER = 0x9E3779B1
+_RUN, _MOST_IN_RUNS = 32, 512  # actions whose weights are summed at once, and in all
 
 
 @outlined
@@ -157,6 +160,11 @@ class Passes(NamedTuple):
         return made_by(arena, new, state, action)
 
 
+@inner
+def _place(rows: Array, template: int, lane: int) -> int:
+    return signed(with_width(rows, LANES)[np.uint64(template), np.uint64(lane)])
+
+
 class LogLinear(NamedTuple):
     """A feature is a row and an action. Its weight is so many places after where the row hashes."""
 
@@ -167,19 +175,42 @@ class LogLinear(NamedTuple):
     shift: int  # of a 32-bit hash
     unit: float
 
-    def prefetch_scores(self, rows: Array, count: int) -> None:
-        """Which rows count is not yet known."""
+    def prepare_scores(self, rows: Array, firsts: Ints) -> None:
+        """Turn rows into places among the weights."""
+        for t in range(len(self.templates)):
+            store(rows, t * LANES, load(rows, t * LANES, LANES) * SCATTER >> self.shift)
+        for lane in range(len(firsts)):
+            procedure = procedure_of(self.bounds, firsts[lane])
+            offset = firsts[lane] - self.bounds[procedure]
+            for t in range(self.ranges[procedure], self.ranges[procedure + 1]):
+                prefetch(self.weights, _place(rows, t, lane) + offset)
 
     def score_actions(
         self, rows: Array, lane: int, actions: Array, hidden: Array, scores: Array
     ) -> None:
         procedure = procedure_of(self.bounds, actions[0])
         first, last = self.ranges[procedure], self.ranges[procedure + 1]
-        for t in range(first, last):
-            rows[t, lane] = np.uint32(rows[t, lane] * SCATTER) >> self.shift
-            prefetch(self.weights, rows[t, lane])
-        for k in range(len(actions)):
-            place, scores[k] = np.uint64(actions[k] - self.bounds[procedure]), 0
+        origin, end = self.bounds[procedure], self.bounds[procedure + 1]
+        # The weights end in a spare cell for each action, which a run must not overshoot.
+        if len(actions) > 2 and end - origin + _RUN <= min(self.bounds[-1], _MOST_IN_RUNS):
+            sums, highest = scratch(np.int32, 0, _MOST_IN_RUNS), 0
+            for action in actions:
+                keep_rolled()
+                highest = max(highest, action - origin)
+            for start in range(0, highest + 1, _RUN):
+                run = splat(np.int32(0), _RUN)
+                for t in range(first, last):
+                    run += convert(load(self.weights, _place(rows, t, lane) + start, _RUN), sums)
+                store(sums, start, run)
+            for k in range(len(actions)):
+                keep_rolled()
+                scores[k] = sums[np.uint64(actions[k] - origin)]
+            return
+        for k in range(0, len(actions), 2):
+            one, other = actions[k] - origin, actions[min(k + 1, len(actions) - 1)] - origin
+            sum_of_one = sum_of_other = 0
             for t in range(first, last):
                 keep_rolled()
-                scores[k] += self.weights[rows[t, lane] + place]
+                sum_of_one += self.weights[np.uint64(_place(rows, t, lane) + one)]
+                sum_of_other += self.weights[np.uint64(_place(rows, t, lane) + other)]
+            scores[k], scores[k + 1] = sum_of_one, sum_of_other

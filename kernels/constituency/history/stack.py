@@ -14,8 +14,8 @@ from fastparse.kernels.core.generic import overridable
 from fastparse.kernels.core.jit import inner, outlined
 from fastparse.kernels.core.memory import keep_rolled, scratch
 from fastparse.kernels.core.simd import load, splat, store
+from fastparse.kernels.learning.expansions import MAX_OPTIONS
 from fastparse.kernels.learning.features import MAX_SLOTS, Templates, slot_rows
-from fastparse.kernels.learning.search import MAX_OPTIONS
 from fastparse.kernels.learning.states import (
     ACTION,
     BELOW,
