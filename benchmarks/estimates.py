@@ -11,6 +11,7 @@ import numpy as np
 from fastparse.constituency.spine import search as spine_search
 from fastparse.kernels.arcs import scoring
 from fastparse.kernels.arcs.nodes import COARSE_TAGS
+from fastparse.kernels.constituency.guide import CLASSES, ROLES
 from fastparse.kernels.inference import arcs, bands, semirings, siblings, tasks
 from fastparse.kernels.learning import window
 from fastparse.kernels.learning.decision_trees import DecisionTrees
@@ -135,6 +136,12 @@ def _factored(program, lengths, passes):
     return Work(passes * 2 * edges / LANES)
 
 
+def _guided(lengths):
+    """The guide's inside pass. What it leaves for the sparse chart is not counted."""
+    n = lengths.astype(float)
+    return Work(CLASSES * ((n**3 - n) / 6 + ROLES * n * (n - 1) / 2).sum() / LANES)
+
+
 def _spines(chart, *_):
     """Each edge that the sentence adds reads its two children."""
     before = chart.forest.used[LIMIT] - spine_search.MOST_EDGES
@@ -180,7 +187,8 @@ ESTIMATES = {
         6 * out.starts[bounds[-1]] / LANES
     ),
     "glr.parse_glr": lambda *call: Work(0, 2 * call[-1].forest.used[EDGES]),  # action and goto
-    "pruning.prune": lambda grammar, *rest: _factored(grammar.program, rest[3], 2),
+    "pruning.prune": lambda *call: _guided(call[4]),
+    "guided.parse_guided": lambda *call: _guided(call[5]),
     "chart.add_sentence": _spines,
     "pruning.choose_labels": lambda _, nodes, arcs, marginals, *rest: Work(
         *[marginals.nbytes / LINE] * 2

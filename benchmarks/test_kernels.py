@@ -21,6 +21,7 @@ SETTINGS = [
     "mst learner=perceptron",
     "mst learner=lbfgs epochs=5",
     "mst order=2 decoder=nonprojective",
+    "pcfg pruning=0",
     "reranker learner=boosting folds=2",
     "reranker learner=tree-kernel folds=2",
 ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastparse.core.modelfile import require, within
 from fastparse.inference.inputs import buffers, check_memory
-from fastparse.kernels.constituency.derivations import KBestOutput, new_parse_buffer
+from fastparse.kernels.constituency.derivations import KBestOutput, ParseBuffer, new_parse_buffer
 from fastparse.kernels.constituency.factored import (
     LEFT,
     MAX_TABLES,
@@ -117,9 +117,17 @@ def new_cells(program: Program, longest: int) -> ChartCells:
     return ChartCells(chart_memory(program, longest), rows, scales, np.zeros(longest, np.float32))
 
 
+def _nodes(words: Array) -> Array:
+    return _NODES_A_WORD * words.astype(np.int64) + _MORE_NODES
+
+
+def new_parses(lengths: Array, k: int) -> ParseBuffer:
+    """Room for `k` derivations of each sentence."""
+    sizes = _nodes(lengths)
+    return new_parse_buffer(k * len(lengths), k * int(sizes.sum() + 2 * sizes.max()))
+
+
 def new_output(lengths: Array, k: int, fan: int) -> KBestOutput:
-    """Room for `k` derivations of each sentence, where a node has at most `fan` edges."""
-    sizes, trees = _NODES_A_WORD * lengths.astype(np.int64) + _MORE_NODES, k * len(lengths)
-    steps = 2 * int(sizes.max())
-    walk, buffer = new_walk(steps, fan), new_parse_buffer(trees, k * (int(sizes.sum()) + steps))
-    return KBestOutput(buffer, walk, new_ranking(walk, k))
+    """Room to rank `k` derivations of each sentence, where a node has at most `fan` edges."""
+    walk = new_walk(2 * int(_nodes(lengths.max())), fan)
+    return KBestOutput(new_parses(lengths, k), walk, new_ranking(walk, k))

@@ -10,7 +10,8 @@ from fastparse.kernels.constituency.anchored import END, MOST_EDGES, START, Anch
 from fastparse.kernels.core.arrays import Array, Floats
 from fastparse.kernels.learning.hypergraph import LEAF, LIMIT, Hypergraph, new_builder
 
-_FIRST_EDGES, _WORDS = 1 << 16, 256
+FEW_WORDS = 256
+_EDGES_A_WORD = 256  # at first
 
 
 class Anchored(NamedTuple):
@@ -43,29 +44,32 @@ class Anchored(NamedTuple):
         return Parses(sentences, totals.ravel()[found], sizes, nodes.astype(np.int32))
 
 
-def _new_builder(edges: int) -> AnchoredBuilder:
+def _new_builder(edges: int, sentences: int) -> AnchoredBuilder:
     anchors, scores = np.empty((edges + 1, 4), np.uint16), np.empty(edges + 1, np.float32)
-    numbers, roots = np.empty(edges + 2, np.int32), np.empty(_WORDS, np.int32)
+    numbers, roots = np.empty(edges + 2, np.int32), np.empty(sentences, np.int32)
     return AnchoredBuilder(new_builder(edges, edges), anchors, scores, numbers, roots)
 
 
 def build_forests(
-    fill: Callable[[Array, AnchoredBuilder], int], sentences: Array, lengths: Array
+    fill: Callable[[Array, AnchoredBuilder], int],
+    sentences: Array,
+    lengths: Array,
+    words: int = FEW_WORDS,
 ) -> Iterator[Anchored]:
     """`fill` adds the sentences that it is given, and returns how many there was room for.
 
-    One that needs over `MOST_EDGES` has no forest.
+    A forest has about so many `words`. A sentence that needs over `MOST_EDGES` has none.
     """
-    out, at, ends = _new_builder(_FIRST_EDGES), 0, np.cumsum(lengths[sentences])
+    out, at, ends = _new_builder(_EDGES_A_WORD * words, words), 0, np.cumsum(lengths[sentences])
     while at < len(sentences):
         out.forest.clear()
-        done = fill(chosen := sentences[at : np.searchsorted(ends, ends[at] + _WORDS)], out)
+        done = fill(chosen := sentences[at : np.searchsorted(ends, ends[at] + words)], out)
         if len(parsed := np.flatnonzero(out.roots[:done] != LEAF)):
             forest = Hypergraph(*map(np.copy, out.forest.forest(out.roots[parsed])))
             anchors, scores = (a[: len(forest.edges)].copy() for a in (out.anchors, out.scores))
             yield Anchored(chosen[parsed], forest, anchors, scores)
         at += done
         if done < len(chosen) and (room := int(out.forest.used[LIMIT])) < MOST_EDGES:
-            out = _new_builder(4 * room)
+            out = _new_builder(4 * room, words)
         elif not done:
             at += 1

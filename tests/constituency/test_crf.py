@@ -11,9 +11,11 @@ from scipy.special import logsumexp
 import fastparse
 from fastparse import PCFG
 from fastparse.constituency import forests
+from fastparse.constituency.chains import unary_chains
 from fastparse.constituency.crf.parser import CRFParser
-from fastparse.constituency.crf.pruning import RulePruner, unary_chains
+from fastparse.constituency.crf.pruning import RulePruner
 from fastparse.constituency.crf.training import Supervised
+from fastparse.constituency.guide import NO_GUIDE
 from fastparse.kernels.learning.features import ARITY, OFFSET, SHIFT, TERMS
 from fastparse.learning.forests import forest_marginals
 from fastparse.learning.linear import penalised_loss
@@ -34,8 +36,8 @@ CYCLIC = """
 def pruned(grammar, sentences, pruning):
     words = [grammar.words.index(word) for sentence in sentences for word in sentence]
     offsets = np.cumsum([0, *map(len, sentences)], dtype=np.int32)
-    pruner = RulePruner(grammar.productions, unary_chains(grammar.productions))
-    return pruner, [*pruner.forests(offsets, grammar.productions.emissions[words], pruning)]
+    pruner = RulePruner(grammar.productions, unary_chains(grammar.productions), NO_GUIDE)
+    return pruner, [*pruner.forests(offsets, grammar.productions.emissions[words], pruning, 256)]
 
 
 def all_trees(forest, root):
@@ -81,7 +83,7 @@ def test_forests_keep_the_rule_posteriors_of_a_grammar_with_cycles():
 
 def test_a_forest_that_is_too_large_spoils_no_other(monkeypatch):
     grammar, sentences = PCFG.fromstring(CYCLIC), [["x"] * n for n in (3, 30, 9, 2)]
-    monkeypatch.setattr(forests, "_FIRST_EDGES", 16)
+    monkeypatch.setattr(forests, "_EDGES_A_WORD", 1)
     monkeypatch.setattr(forests, "MOST_EDGES", 4096)
     found = pruned(grammar, sentences, 60)[1]
     assert [k for packed in found for k in packed.sentences] == [0, 2, 3]

@@ -198,3 +198,14 @@ def test_reestimated_parser(trained, bracket_files):
     )
     with pytest.raises(FastparseError, match="no annotation 'odd'"):
         PCFGParser.train(bracket_files[0], annotations="odd")
+
+
+def test_pruning_keeps_the_best_trees(trained, bracket_files):
+    parser, sentences = trained("pcfg"), [tree.words() for tree in read_trees(bracket_files[1])]
+    sentences += [["goat"], "with . the ( odd".split(), ["goat", "and"] * 60]
+    pruned, exact = (
+        parser.with_search(pruning=pruning).with_options(k_best=1).parse_tokens(sentences)
+        for pruning in (10, 0)
+    )
+    for found, best in zip(pruned.sentences, exact.sentences, strict=True):
+        assert found.k_best_trees[0][1] == approx(best.k_best_trees[0][1], abs=1e-2)

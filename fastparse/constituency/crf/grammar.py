@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastparse.constituency.chains import UnaryChains
 from fastparse.constituency.crf.features import label_records, tag_traits, text_of
-from fastparse.constituency.crf.pruning import RulePruner, UnaryChains
+from fastparse.constituency.crf.pruning import RulePruner
 from fastparse.constituency.forests import Anchored
 from fastparse.constituency.generative.pcfg import PCFGModel, PCFGSettings
 from fastparse.constituency.transforms import original
@@ -62,16 +63,16 @@ class RuleForest:
 
 class ForestGenerator:
     def __init__(self, pcfg: PCFGModel, chains: UnaryChains) -> None:
-        self.pcfg, self.pruner = pcfg, RulePruner(pcfg.productions, chains)
+        self.pcfg, self.pruner = pcfg, RulePruner(pcfg.productions, chains, pcfg.guide)
         symbols = unpack(pcfg.productions.symbols)
         self.labels = label_records(self.pruner, symbols)
         self.constituents = np.array([original(symbol) is not None for symbol in symbols])
         self._traits = tag_traits(unpack(pcfg.categories.names)[: len(pcfg.categories.punctuation)])
 
     def candidates(
-        self, words: Words, sentences: Array, extractor: Extractor, settings: CRFSettings
+        self, words: Words, sentences: Array, extractor: Extractor, settings: CRFSettings, size: int
     ) -> Iterator[RuleForest]:
-        """For those of the `sentences` that are short enough and have a tree."""
+        """For those of the `sentences` that are short enough and have a tree, by `size` words."""
         pcfg, lengths = self.pcfg, np.diff(words.sentences)
         usable = sentences[(lengths[sentences] > 0) & (lengths[sentences] <= settings.max_length)]
         parsed = np.zeros(len(lengths), np.bool_)
@@ -79,9 +80,8 @@ class ForestGenerator:
             places, offsets = ranges(words.sentences[group], lengths[group])
             records, runners_up = words.records[places], words.runners_up[places]
             text, origins = text_of(self._traits, offsets, records, chosen.tags, runners_up)
-            leaves = pcfg.productions.emissions[chosen.words]
-            leaves *= chosen.allowed[:, pcfg.tags]
-            for packed in self.pruner.forests(offsets, leaves, settings.pruning + _WIDER * again):
+            leaves, pruning = pcfg.leaves(chosen), settings.pruning + _WIDER * again
+            for packed in self.pruner.forests(offsets, leaves, pruning, size):
                 parsed[own := group[packed.sentences]] = True
                 starts = origins[packed.sentences]
                 yield RuleForest(packed._replace(sentences=own), text, starts, extractor)

@@ -4,16 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Annotated, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastparse.constituency.chains import UnaryChains, unary_chains
 from fastparse.constituency.crf import features
 from fastparse.constituency.crf.grammar import CRFSettings, ForestGenerator, RuleForest
-from fastparse.constituency.crf.pruning import UnaryChains, unary_chains, verify_chains
+from fastparse.constituency.crf.pruning import verify_chains
 from fastparse.constituency.crf.training import fit, supervise
 from fastparse.constituency.generative.pcfg import PCFGModel, PCFGParser
+from fastparse.constituency.guide import NO_GUIDE
 from fastparse.constituency.parser import ConstituencyModel, ConstituencyParser, bracket_treebank
 from fastparse.constituency.parses import Categories, Parses
 from fastparse.core.modelfile import UNSAVED, require, within
@@ -28,12 +30,14 @@ from fastparse.words.tagged import TaggedCorpus
 from fastparse.words.tokenizer import given_tokens
 
 _WORDS_A_ROW, _FEWEST_ROWS, _MOST_ROWS = 4, 1 << 12, 1 << 18  # of one template's weights
+_WORDS_A_FOREST = 2048  # in search; the cost of each call is then slight
 
 
 @dataclass(frozen=True)
 class CRFModel(ConstituencyModel[CRFSettings]):
     Settings = CRFSettings
     search_settings = ("tags", "max_length", "pruning")
+    added_parts: ClassVar[dict[str, Any]] = {"pcfg.guide": NO_GUIDE}
 
     categories: Categories = field(init=False, metadata=UNSAVED)  # the PCFG's
     pcfg: PCFGModel
@@ -67,7 +71,9 @@ class CRFModel(ConstituencyModel[CRFSettings]):
     def scored_forests(self, words: Words) -> Iterator[tuple[RuleForest, Array]]:
         extractor = Extractor(self.templates, self.kinds, self.generator.labels)
         every = np.arange(len(words.sentences) - 1)
-        for found in self.generator.candidates(words, every, extractor, self.settings):
+        for found in self.generator.candidates(
+            words, every, extractor, self.settings, _WORDS_A_FOREST
+        ):
             yield found, part_scores(found.features(), self.weights)
 
     def search(self, words: Words, k: int, scored: bool = False) -> Parses:
@@ -101,7 +107,9 @@ class CRFParser(ConstituencyParser[CRFModel]):
         chains = unary_chains(parser.model.productions)
         labels = ForestGenerator(parser.model, chains).labels
         templates, kinds, size = features.template_tables([""] * 3, {}, 0, labels, 0)
-        settings = CRFSettings(**asdict(parser.model.settings), passes=0)
+        settings = CRFSettings(
+            **asdict(parser.model.settings) | {"pruning": CRFSettings.pruning, "passes": 0}
+        )
         weights = np.zeros(size, np.float32)
         model = CRFModel(settings, parser.model, chains, templates, kinds, weights)
         info = parser.info | {"kind": cls.kind, "settings": asdict(settings)}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastparse.constituency.crf.grammar import CRFSettings, ForestGenerator, RuleForest
+from fastparse.constituency.forests import FEW_WORDS
 from fastparse.core.strings import mixed, sentence_numbers, unpack
 from fastparse.formats.treebank import BracketTreebank
 from fastparse.kernels.constituency.crf.anchor_features import Extractor
@@ -56,7 +57,8 @@ def supervise(
     """The target is the tree of each forest with the most right brackets, less wrong ones."""
     categories = generator.pcfg.categories
     gold = _gold_keys(treebank, unpack(categories.names))
-    forests = generator.candidates(words, random.permutation(len(treebank)), extractor, settings)
+    order = random.permutation(len(treebank))
+    forests = generator.candidates(words, order, extractor, settings, FEW_WORDS)
     for _, found in sized_steps("pruning", forests, len, len(treebank), "trees"):
         packed = found.packed
         edges, nodes = generator.pruner.nodes(packed.anchors)

@@ -4,15 +4,16 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.sparse import csgraph, csr_array
 
-from fastparse.constituency import charts
 from fastparse.constituency.annotations import annotate, annotation_names
+from fastparse.constituency.chains import layered, unary_chains, upper_tables
+from fastparse.constituency.generative.cky import FactoredCKY, GuidedCKY
 from fastparse.constituency.generative.model import GenerativeModel, GenerativeSettings, Sentences
 from fastparse.constituency.grammar import PCFG, Span
+from fastparse.constituency.guide import NO_GUIDE, learn_guide, verify_guide
 from fastparse.constituency.language_model import LanguageModel
 from fastparse.constituency.notation import Productions, Rule, productions_of
 from fastparse.constituency.parser import ConstituencyParser, bracket_treebank
@@ -23,9 +24,8 @@ from fastparse.core.modelfile import require, within
 from fastparse.core.settings import setting
 from fastparse.core.strings import unpack
 from fastparse.core.vocabulary import Vocabulary
-from fastparse.kernels.constituency.generative.viterbi import RulesByParent, parse_best
+from fastparse.kernels.constituency.guide import Guide
 from fastparse.kernels.core.arrays import Array
-from fastparse.kernels.inference.forest import new_walk
 from fastparse.trees.penn import TOP
 from fastparse.words.tagged import TaggedCorpus
 
@@ -43,55 +43,12 @@ class PCFGSettings(GenerativeSettings):
         "unary,split-in,auxiliary,gapped-s,vp-head,base-np",
         "refinements of labels: all, none or a list",
     )
+    pruning: int = setting(
+        10, "rules whose posterior seems below exp(-pruning) are dropped; 0 is exact", range(100)
+    )
 
     def __post_init__(self) -> None:
         annotation_names(self.annotations)
-
-
-def _unary_steps(rules: Array, scores: Array) -> list[charts.Step]:
-    """Each rule once for each place that it has, from the bottom, in some best chain."""
-    symbols, local = np.unique(rules, return_inverse=True)
-    parents, children = local.reshape(-1, 2).T.astype(np.int32)
-    graph = csr_array((1e-9 - scores, (children, parents)), (len(symbols), len(symbols)))
-    below = csgraph.dijkstra(graph, return_predecessors=True)[1]
-    steps, reached = list[charts.Step](), np.eye(len(symbols), dtype=np.bool_)
-    while (chosen := (reached[:, children] & (below[:, parents] == children))).any():
-        used = np.flatnonzero(chosen.any(0))
-        steps += zip(*rules[used].T.tolist(), scores[used].tolist(), strict=True)
-        bottoms, rows = np.nonzero(chosen)
-        reached[:] = False
-        reached[bottoms, parents[rows]] = True
-    return steps
-
-
-class FactoredCKY:
-    """Exact search with a grammar that is factored so that few rules run over every split."""
-
-    def __init__(self, productions: Productions, tag_of: Array) -> None:
-        binary, unary, emissions = productions.binary, productions.unary, productions.emissions
-        size, tags = len(productions.symbols.spans), emissions.shape[1]
-        with np.errstate(divide="ignore"):
-            scores, self._emissions = np.minimum(np.log(productions.weights), 0), np.log(emissions)
-        rules = [*map(charts.Product, *binary.T.tolist(), scores.tolist())]
-        tables, products, steps = charts.factored(rules, size, tags, 0.0)
-        steps = _unary_steps(unary, scores[len(binary) :]) + steps
-        self._program, self._tag_of = charts.program_of(tables, tags, products, steps), tag_of
-
-        order = np.argsort(parents := productions.parents(), kind="stable")
-        children = np.vstack([binary[:, 1:], np.insert(unary[:, 1:], 1, -1, 1)])[order]
-        starts = np.searchsorted(parents[order], np.arange(size + 1))
-        self._rules = RulesByParent(starts, children, scores[order], tags, productions.start)
-
-    def derive(self, sentences: Sentences, k: int) -> Parses:
-        starts, lengths = sentences.starts, sentences.lengths
-        leaves = self._emissions[sentences.words]
-        leaves[~sentences.allowed[:, self._tag_of]] = -np.inf
-        longest = int(lengths.max())
-        fan = int(np.diff(self._rules.starts).max()) * longest + 1
-        cells, out = charts.new_cells(self._program, longest), charts.new_output(lengths, k, fan)
-        spare = new_walk(0, fan)
-        parse_best(self._program, self._rules, starts, lengths, leaves, cells, spare, out)
-        return Parses.of(out.parses)
 
 
 def _shortened(rules: Mapping[Rule, int], least: int, horizontal: int) -> Counter[Rule]:
@@ -112,11 +69,18 @@ def _shortened(rules: Mapping[Rule, int], least: int, horizontal: int) -> Counte
     return counts
 
 
+def _guide_of(productions: Productions) -> Guide:
+    return learn_guide(layered(productions, unary_chains(productions))[0])
+
+
 @dataclass(frozen=True)
 class PCFGModel(GenerativeModel[PCFGSettings]):
     Settings = PCFGSettings
+    search_settings = (*GenerativeModel.search_settings, "pruning")
+    added_parts: ClassVar[dict[str, Any]] = {"guide": NO_GUIDE}
 
     productions: Productions
+    guide: Guide
 
     @classmethod
     def train(cls, data: TaggedCorpus, settings: PCFGSettings, random: np.random.Generator) -> Self:
@@ -141,19 +105,32 @@ class PCFGModel(GenerativeModel[PCFGSettings]):
         productions = productions_of(rules, TOP, tags.values(), emissions)
         symbols = unpack(productions.symbols)
         categories = categories_of(treebank, symbols, np.arange(len(symbols)) < len(bare))
-        return cls(settings, categories, terminals, productions)
+        return cls(settings, categories, terminals, productions, _guide_of(productions))
 
     @property
     def tags(self) -> Array:
         """The tagger's tag behind each symbol that has words."""
         return self.categories.of_symbol[: self.productions.emissions.shape[1]]
 
+    def leaves(self, sentences: Sentences) -> Array:
+        """`[word, symbol]`: the probability of the word, or 0 if it may not have that tag."""
+        leaves = self.productions.emissions.take(sentences.words, 0)
+        leaves *= sentences.allowed.take(self.tags, 1)
+        return leaves
+
     @cached_property
-    def _viterbi(self) -> FactoredCKY:
-        return FactoredCKY(self.productions, self.tags)
+    def _exact(self) -> FactoredCKY:
+        return FactoredCKY(self.productions)
+
+    @cached_property
+    def _guided(self) -> GuidedCKY:
+        return GuidedCKY(self.productions, self.guide)
 
     def derive(self, sentences: Sentences, k: int, again: bool) -> Parses:
-        return self._viterbi.derive(sentences, k)
+        given = sentences.starts, sentences.lengths, self.leaves(sentences)
+        if k > 1 or again or not self.settings.pruning or not self.guide.costs.size:
+            return self._exact.derive(*given, k)
+        return self._guided.derive(*given, self.settings.pruning)
 
     def verify(self, tags: int) -> None:
         rules = self.productions
@@ -167,10 +144,12 @@ class PCFGModel(GenerativeModel[PCFGSettings]):
         require(within(rules.parents() - lexical, count), "a rule")
         require(within(rules.weights, 2) and within(rules.emissions, 2), "a probability")
         require(within(self.tags, tags), "the tags")
+        if self.guide.costs.size:
+            verify_guide(self.guide, int(upper_tables(rules).max()) + 1, lexical)
 
 
 class PCFGParser(ConstituencyParser[PCFGModel], LanguageModel):
-    """A parser that searches a treebank's probabilistic grammar exactly, by CKY."""
+    """A parser that searches a treebank's probabilistic grammar by CKY."""
 
     kind = "pcfg"
     Model = PCFGModel
@@ -195,5 +174,7 @@ class PCFGParser(ConstituencyParser[PCFGModel], LanguageModel):
     ) -> Self:
         """Return a parser whose grammar has been fitted to the sentences by `PCFG.reestimate`."""
         grammar = self.grammar.reestimate(sentences, brackets, iterations=iterations, prior=prior)
-        model = replace(self.model, productions=grammar.productions)
+        model = replace(
+            self.model, productions=grammar.productions, guide=_guide_of(grammar.productions)
+        )
         return type(self)(self.pipeline, model, self.info)
