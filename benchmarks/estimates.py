@@ -199,7 +199,5 @@ ESTIMATES = {
     ),
     "viterbi.parse_best": lambda program, _, starts, n, *rest: _factored(program, n, 1),
     # The coarse grammar's inside and outside passes; what pruning leaves is not counted.
-    "lexicalised.parse_lexicalised": lambda model, *rest: _factored(
-        model.coarse.program, rest[3], 2
-    ),
+    "pruning.prune_sentences": lambda coarse, *rest: _factored(coarse.program, rest[3], 2),
 }

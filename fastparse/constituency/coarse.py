@@ -15,7 +15,7 @@ from fastparse.constituency import charts
 from fastparse.core.modelfile import require, within
 from fastparse.core.vocabulary import Vocabulary
 from fastparse.kernels.constituency.generative.events import LEFT, RIGHT
-from fastparse.kernels.constituency.generative.lexicalised import Coarse
+from fastparse.kernels.constituency.generative.pruning import Coarse
 from fastparse.kernels.core.arrays import Array
 
 State = tuple[int, int, bool, int]  # parent, side, whether it has modifiers, and the last child

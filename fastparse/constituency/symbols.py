@@ -10,15 +10,14 @@ from fastparse.constituency.transforms import MARK, TAG
 from fastparse.core.vocabulary import Vocabulary
 from fastparse.kernels.constituency.generative import events
 from fastparse.kernels.constituency.generative.counts import WIDTH
-from fastparse.kernels.constituency.generative.events import Recorder, TaggedSentence
-from fastparse.kernels.constituency.generative.lexicalised import SUBCAT_BITS
+from fastparse.kernels.constituency.generative.events import SUBCAT_BITS, Recorder, TaggedSentence
 from fastparse.kernels.core.arrays import Array, Ints, Matrix
 from fastparse.learning.arrays import in_runs
 from fastparse.trees.heads import HeadRules
 from fastparse.trees.penn import TOP, is_verb
 from fastparse.trees.tree import Tree
 
-BASE, COMPLEMENT, ABOVE = (MARK + name for name in ("base", "complement", "^"))
+BASE, COMPLEMENT, GAPPED, ABOVE = (MARK + name for name in ("base", "complement", "gapped", "^"))
 MAX_SYMBOLS = 2000
 
 _COMPLEMENT_CLASSES = {"NP": 1, "S": 2, "SBAR": 3, "VP": 4}
@@ -100,7 +99,8 @@ def choose_symbols(labels: Sequence[str], counts: Array, least: int) -> list[str
 
 
 def number_symbols(symbols: Sequence[str], labels: Sequence[str]) -> Ints:
-    """-1 for a label that the grammar lacks."""
+    """A label that the grammar lacks is tried without its parent or its gap, and is else -1."""
     numbers = {symbol: number for number, symbol in enumerate(symbols)}
-    found = [numbers.get(label, numbers.get(label.partition(ABOVE)[0], -1)) for label in labels]
+    plain = [numbers.get(label.partition(ABOVE)[0].removesuffix(GAPPED), -1) for label in labels]
+    found = [*map(numbers.get, labels, plain)]
     return np.array(found, np.int32)

@@ -34,11 +34,12 @@ def test_collins96_divides_links_by_cooccurrences_at_each_level(tmp_path):
         estimate_all(counts, dependency, first, False, log_estimate := np.empty(1))
         return np.exp(log_estimate[0])
 
-    def mixed(links, cooccurrences, backed_off):
-        weight = cooccurrences / (cooccurrences + 1)
+    def mixed(links, cooccurrences, backed_off, mass=3):
+        weight = cooccurrences / (cooccurrences + mass)
         return weight * links / cooccurrences + (1 - weight) * backed_off
 
-    by_tags = mixed(6, 12, counts.floors[dependency])
+    # First without the distance, which is the same for all these pairs, and then with it.
+    by_tags = mixed(6, 12, mixed(6, 12, counts.floors[dependency], 1), 1)
     # The two levels with one word are pooled: the head's counts, plus the modifier's.
     assert estimate("a", "b") == approx(mixed(1, 3, mixed(1 + 4, 7 + 6, by_tags)))
     assert estimate("e", "b") == approx(mixed(0, 4, mixed(1 + 2, 7 + 6, by_tags)))
@@ -47,9 +48,16 @@ def test_collins96_divides_links_by_cooccurrences_at_each_level(tmp_path):
 
 @pytest.mark.parametrize(
     ("cls", "between", "remembered"),
-    [(CharniakParser, 2, True), (CharniakParser, 3, False), (CollinsParser, 1, False)],
+    [
+        (CharniakParser, 2, True),
+        (CharniakParser, 3, False),
+        (CollinsParser, 1, True),
+        (CollinsParser, 2, False),
+    ],
 )
-def test_charniak_remembers_exactly_three_siblings(cls, between, remembered, tmp_path):
+def test_charniak_remembers_three_siblings_and_collins_one_before_the_last(
+    cls, between, remembered, tmp_path
+):
     """In training, the first modifier decides the last."""
 
     def tree(first, last):

@@ -25,7 +25,15 @@ FACTORS = [
     Factor(
         "attach mark stop",
         "m",
-        ["> category side prev1", "> head", "> tag", "* above", "* prev2", "> prev3", "* word"],
+        [
+            "> category side prev1",
+            "> head verb",
+            "> prev2",
+            "> tag",
+            "* above",
+            "* prev3",
+            "* word",
+        ],
         None,
     ),
     Factor(
@@ -34,7 +42,13 @@ FACTORS = [
         ["> m", "> category", "> tag", "* side prev1", "* above", "* word"],
         None,
     ),
-    Factor("attach mark", "m_word", ["> m_tag m", "> category", "> tag", "> word"], None),
+    Factor(
+        "attach mark",
+        "m_word",
+        ["> m_tag m", "> category side", "> tag head", "+ word", "> prev_word"],
+        (0, 9),
+        (0, 4),
+    ),
 ]
 
 

@@ -9,10 +9,10 @@ from fastparse.constituency.generative.lexicalised import (
     LexicalisedSettings,
     MarkovParser,
 )
-from fastparse.constituency.symbols import BASE, COMPLEMENT
-from fastparse.constituency.transforms import MARK, original
+from fastparse.constituency.symbols import BASE, COMPLEMENT, GAPPED
+from fastparse.constituency.transforms import original
 from fastparse.core.settings import setting
-from fastparse.kernels.constituency.generative.lexicalised import MAX_COMPLEMENTS
+from fastparse.kernels.constituency.generative.events import MAX_COMPLEMENTS
 from fastparse.trees.brackets import category
 from fastparse.trees.heads import HeadRules
 from fastparse.trees.tree import Tree
@@ -22,14 +22,32 @@ ROOT_FACTORS = [
     Factor("root", "m_word", ["> head tag"]),
 ]
 _CONTEXT = "category head side last verb subcat"
+# Heavier than the paper's, since a word that is common in one document can be rare in the next.
+_MASS, _WORD_MASS = (10, 5), (10, 12)
 MODEL_1 = [
     *ROOT_FACTORS,
-    Factor("project Project", "head", ["> category", "> tag", "> word"]),
-    Factor("attach mark stop", "m m_tag", [f"> {_CONTEXT}", "> tag", "> word"]),
-    Factor("attach mark", "m_word", [f"> m m_tag {_CONTEXT} tag", "> word"]),
+    Factor("project Project", "head", ["> category", "> tag", "> word"], _MASS, _WORD_MASS),
+    Factor(
+        "attach mark stop",
+        "m m_tag",
+        [f"> {_CONTEXT}", "> prev2", "> tag", "> word"],
+        _MASS,
+        _WORD_MASS,
+    ),
+    Factor("attach mark", "m_word", ["> m m_tag", f"> {_CONTEXT} tag", "> word"]),
     # Within a base noun phrase, the modifier before stands in for the head.
-    Factor("Attach Mark Stop", "m m_tag", ["> category side prev1", "> prev_tag", "> prev_word"]),
-    Factor("Attach Mark", "m_word", ["> m m_tag category side prev1 prev_tag", "> prev_word"]),
+    Factor(
+        "Attach Mark Stop",
+        "m m_tag",
+        ["> category side prev1", "> prev_tag", "> prev2", "> prev_word"],
+        _MASS,
+        (10, 8),
+    ),
+    Factor(
+        "Attach Mark",
+        "m_word",
+        ["> m m_tag category side", "> prev1 prev_tag", "+ word", "> prev_word"],
+    ),
 ]
 SUBCAT = Factor("open", "subcat", ["> side category head", "> tag", "> word"], mass=(5, 0))
 
@@ -82,7 +100,7 @@ def _relabel(tree: Tree, rules: HeadRules, model: int) -> None:
         if label == "NP" and id(node) not in has_np:
             marks[id(node)] = BASE + MERGES
         elif label == "S" and node.children[node.head].label == "VP" and not coordinated:
-            marks[id(node)] = f"{MARK}gapped" * all(place > node.head for place in complements)
+            marks[id(node)] = GAPPED * all(place > node.head for place in complements)
 
 
 class CollinsModel(LexicalisedModel[CollinsSettings]):

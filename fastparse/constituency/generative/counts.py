@@ -15,6 +15,8 @@ from fastparse.kernels.core.arrays import Array, Keys, Matrix
 from fastparse.kernels.core.hashing import VALUE_MASK
 from fastparse.learning.arrays import look_up
 
+Mass = tuple[float, float]  # of the back-off: a constant, and so much for each different outcome
+
 _JOINS = {">": REFINES, "+": POOLS, "*": BRANCHES}
 _MASSES = list(product((0.0, 1.0, 3.0, 10.0, 30.0), (0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 9.0)))
 _WORD = "m_word"
@@ -31,7 +33,8 @@ class Factor(NamedTuple):
     cases: str  # in which it applies; a capital letter means within a base noun phrase
     outcome: str
     levels: Sequence[str]
-    mass: tuple[float, float] | None = (0, 5)  # None fits each level's by deleted estimation
+    mass: Mass | None = (0, 5)  # None fits each level's by deleted estimation
+    word_mass: Mass | None = None  # in its place, for the levels that add a word
     cooccurrence: bool = False  # whether contexts are counted over links that could have been
 
     def case_numbers(self) -> list[int]:
@@ -103,7 +106,7 @@ def _tally(keys: Keys, possible: Keys | None = None) -> _LevelCounts:
     return _LevelCounts(keys, counts, contexts[starts], totals, kinds)
 
 
-def _fit_mass(keys: Keys, lower: Array, held: Array) -> tuple[tuple[float, float], Array]:
+def _fit_mass(keys: Keys, lower: Array, held: Array) -> tuple[Mass, Array]:
     """The mass that makes the held-out events likeliest, and their estimates under it."""
     if held.all() or not held.any():
         return (0, 5), lower
@@ -113,7 +116,7 @@ def _fit_mass(keys: Keys, lower: Array, held: Array) -> tuple[tuple[float, float
     total: Array = np.append(tally.totals, 0)[places]
     kinds: Array = np.append(tally.kinds, 0)[places]
 
-    def estimates(mass: tuple[float, float]) -> Array:
+    def estimates(mass: Mass) -> Array:
         weight = mass[0] + mass[1] * np.maximum(kinds, 1)
         return (count + weight * lower) / (total + weight)
 
@@ -154,6 +157,8 @@ def count_events(
         lower, trunk = np.full(len(words), floor) if floor else emissions[words, tags], None
         for place, text in enumerate(factor.levels):
             keys, mass = _keys(table, first + place, outcome, own), factor.mass
+            if factor.word_mass and text.endswith("word"):
+                mass = factor.word_mass
             pairs = np.concatenate([part[place] for part in others]) if others else None
             tallies.append(_tally(keys, pairs))
             if text[0] == "*":
@@ -185,3 +190,4 @@ def verify_counts(counts: Counts) -> None:
     require(counts.tallies.shape[1] == 2 and counts.masses.shape == (levels, 2), "the count table")
     require(factors.shape == (len(counts.floors), 4) and levels < len(counts.hashes), "the factors")
     require(within(factors, len(counts.hashes)) and within(factors[:, :2], levels + 1), "a factor")
+    require(within(np.diff(factors[:, :2]), kernels.MAX_LEVELS + 1), "a factor")

@@ -4,15 +4,15 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
-from fastparse.constituency import charts
 from fastparse.constituency.coarse import verify_coarse
 from fastparse.constituency.generative.counts import Factor, verify_counts
-from fastparse.constituency.generative.lexicalised_training import train_model
+from fastparse.constituency.generative.lexicalised_training import Model, train_model
 from fastparse.constituency.generative.model import GenerativeModel, GenerativeSettings, Sentences
+from fastparse.constituency.generative.search import TwoPasses
 from fastparse.constituency.language_model import LanguageModel
 from fastparse.constituency.parser import ConstituencyParser, bracket_treebank, groups_of
 from fastparse.constituency.parses import Parses, categories_of, verify_categories
@@ -31,10 +31,8 @@ from fastparse.core.modelfile import require, within
 from fastparse.core.settings import setting
 from fastparse.core.strings import as_lines, pack, ranges, unpack
 from fastparse.kernels.constituency.generative import events
-from fastparse.kernels.constituency.generative import lexicalised as kernels
-from fastparse.kernels.constituency.generative.counts import WIDTH, estimate_all
-from fastparse.kernels.constituency.generative.events import TaggedSentence
-from fastparse.kernels.constituency.generative.lexicalised import ItemForest, Model, Thresholds
+from fastparse.kernels.constituency.generative.beam import Thresholds
+from fastparse.kernels.constituency.generative.counts import estimate_all
 from fastparse.kernels.core.arrays import Array, Strings
 from fastparse.trees.heads import HeadRules
 from fastparse.trees.penn import TOP
@@ -43,8 +41,8 @@ from fastparse.words.tagged import TaggedCorpus
 
 MERGES = f"{MARK}merges"  # see `Categories.merges`
 _RAREST_PARENT = 3000  # a label remembers a parent that it has once in so many words
-_EDGES_A_WORD, _MORE_EDGES = 10_000, 100_000  # a sentence that needs more gets the fallback
-_WIDER = 1e-3, 5  # the factor on the least posterior, and the nats on the beam, of a second try
+_TRUST = 0.3, 0.7  # a conditional model's scores are sharper than a generative one's probabilities
+_WIDER = 7, 5  # the nats that a second try adds to `pruning` and to `beam`
 
 
 def pruning_setting(default: int) -> int:
@@ -66,30 +64,15 @@ class LexicalisedSettings(GenerativeSettings):
 S = TypeVar("S", bound=LexicalisedSettings)
 
 
-def _new_forest(longest: int) -> ItemForest:
-    size = _EDGES_A_WORD * longest + _MORE_EDGES
-    return ItemForest(
-        np.empty((size + 1, WIDTH), np.uint16),
-        np.empty((size + 1, 4), np.int32),
-        np.empty((size + 1, 2)),
-        np.empty(size + 1, np.uint64),
-        np.empty((size, 4), np.int32),
-        np.empty(size),
-        np.zeros(3, np.int64),
-        np.zeros(1),
-        np.zeros(1 << 12, np.int32),
-        np.empty(size + 1, np.int32),
-        np.empty((longest, longest, 4), np.int32),
-    )
-
-
 @dataclass(frozen=True)
 class LexicalisedModel(GenerativeModel[S]):
     search_settings = (*GenerativeModel.search_settings, "pruning", "beam")
+    added_parts: ClassVar[dict[str, Any]] = {"trust": 0.0}
 
     labels: Strings  # of the symbols
     head_rules: Strings  # their lines
     chart: Model
+    trust: float  # see `Thresholds`
 
     @staticmethod
     @abstractmethod
@@ -119,39 +102,29 @@ class LexicalisedModel(GenerativeModel[S]):
         symbols = symbol_table(labels, rules)
         chart = train_model(cls.factors(settings), symbols, derivations, emissions, random)
         text = pack(rules.text.split("\n"))
-        return cls(settings, categories, terminals, pack(labels), text, chart)
+        return cls(
+            settings, categories, terminals, pack(labels), text, chart, _TRUST[chart.generative]
+        )
 
     @cached_property
     def rules(self) -> HeadRules:
         return HeadRules(as_lines(self.head_rules))
 
+    @cached_property
+    def passes(self) -> TwoPasses:
+        return TwoPasses(self.chart)
+
     def run(self, sentences: Sentences, k: int, again: bool, sums: bool) -> tuple[Parses, Array]:
-        lengths, words, chart = sentences.lengths, sentences.words, self.chart
-        emissions, settings, longest = chart.counts.emissions, self.settings, int(lengths.max())
+        emissions, settings = self.chart.counts.emissions, self.settings
         tag_of = self.categories.of_symbol[: emissions.shape[1]]
-        leaves = emissions[words] * sentences.allowed[:, tag_of]
-        context = (leaves * (tag_of == sentences.tags[:, None])).argmax(1).astype(np.int32)
+        leaves = emissions[sentences.words] * sentences.allowed[:, tag_of]
+        tags = (leaves * (tag_of == sentences.tags[:, None])).argmax(1).astype(np.int32)
         leaves /= np.maximum(leaves.max(1, keepdims=True), 1e-30)
-        least = np.exp(-settings.pruning) * _WIDER[0] ** again
-        beam = settings.beam + _WIDER[1] * again
-        forest, program = _new_forest(longest), chart.coarse.program
-        out = charts.new_output(lengths, k, len(forest.edges))
-        totals = np.full(len(lengths), -np.inf)
-        kernels.parse_lexicalised(
-            chart,
-            Thresholds(float(least), float(beam), sums),
-            TaggedSentence(chart.symbols, words, context, np.empty((longest + 1, 2), np.int32)),
-            sentences.starts,
-            lengths,
-            np.ascontiguousarray(leaves),
-            charts.new_cells(program, longest),
-            charts.chart_memory(program, longest),
-            forest,
-            np.zeros(min(1 << 17, 256 << len(words).bit_length()), np.uint64),
-            out,
-            totals,
-        )
-        return Parses.of(out.parses), totals
+        pruning, beam = settings.pruning + _WIDER[0] * again, settings.beam + _WIDER[1] * again
+        # A sum needs the unlikely trees too, and a second try needs any.
+        trust = 0.0 if sums or again else self.trust
+        search = Thresholds(-float(pruning), float(beam), trust, sums)
+        return self.passes.run(sentences, tags, np.ascontiguousarray(leaves), search, k)
 
     def derive(self, sentences: Sentences, k: int, again: bool) -> Parses:
         return self.run(sentences, k, again, sums=False)[0]
@@ -165,6 +138,7 @@ class LexicalisedModel(GenerativeModel[S]):
         verify_categories(categories, tags, size)
         verify_counts(counts)
         verify_coarse(coarse, size, lexical)
+        require(0 <= self.trust <= 1, "the pruning")
         require(words == len(terminals.keys), "the vocabulary")
         require(0 < lexical < size, "the tags")
         require(within(categories.of_symbol[:lexical], len(categories.punctuation)), "the tags")

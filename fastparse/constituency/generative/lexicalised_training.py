@@ -2,19 +2,34 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastparse.constituency.coarse import HeadedRule, coarse_grammar
 from fastparse.constituency.generative.counts import Factor, case_table, count_events, hash_weights
 from fastparse.constituency.symbols import Derivations
 from fastparse.kernels.constituency.generative import events
-from fastparse.kernels.constituency.generative.counts import WIDTH
-from fastparse.kernels.constituency.generative.lexicalised import SUBCAT_BITS, Model
+from fastparse.kernels.constituency.generative.counts import WIDTH, Counts
+from fastparse.kernels.constituency.generative.events import SUBCAT_BITS
+from fastparse.kernels.constituency.generative.pruning import Coarse, Cube
 from fastparse.kernels.core.arrays import Array, Ints, Matrix
 
 _HISTORY = {"prev1", "prev2", "prev3", "prev_tag", "prev_word", "last", "verb"}
 _GAPS = 6
+
+
+class Model(NamedTuple):
+    symbols: Matrix  # the tags first, and the top node last
+    counts: Counts
+    cases: Matrix  # the factors of each, ended by -1
+    # Hash weights of items that are open, open in a base noun phrase, and closed.
+    signatures: Annotated[NDArray[np.uint64], np.uint64, (3, WIDTH)]
+    subcats: Cube  # [side, parent's category, head child's] -> where its frames start
+    frames: Ints  # lists of subcat frames, each ended by -1
+    coarse: Coarse
+    generative: int
 
 
 def _read_rules(
@@ -64,6 +79,9 @@ def _signatures(factors: Sequence[Factor], random: np.random.Generator) -> Array
     for factor in factors:
         for case in factor.case_numbers():
             read[case // events.CASES] |= factor.fields()
+    for fields in read:  # each modifier moves the earlier ones a place back
+        fields |= {"prev2"} if "prev3" in fields else set()
+        fields |= {"prev1"} if "prev2" in fields else set()
     common = {"symbol", "side", "tag", "word"}
     common |= {"has_verb"} if "verb" in read[0] else set()
     common |= {"position", "edges"} if "distance" in read[0] else set()
@@ -74,6 +92,7 @@ def _signatures(factors: Sequence[Factor], random: np.random.Generator) -> Array
 def outcome_sizes(symbols: Matrix, emissions: Array) -> Mapping[str, int]:
     names, (words, tags) = int(symbols[:, : events.KIND].max()) + 1, emissions.shape
     sizes = dict.fromkeys(("m", "head", "category", "alone"), names)
+    sizes["last"] = int(symbols[:, events.CLASS].max()) + 1
     return sizes | dict(m_word=words, m_tag=tags, tag=tags, gap=_GAPS, subcat=1 << 5 * SUBCAT_BITS)
 
 

@@ -34,6 +34,8 @@ PLAIN, BASE, TOP_NODE = range(3)  # kinds
 CONJUNCTION, OTHER, PUNCTUATION = range(1, 4)  # classes; each punctuation tag has its own from here
 IS_VERB, IS_COMMA = 1, 2  # traits
 RIGHT, LEFT, CLOSED = range(3)  # sides
+SUBCAT_BITS = 3  # for each class of complement
+MAX_COMPLEMENTS = (1 << SUBCAT_BITS) - 1  # of one phrase
 
 CASE_NAMES = "leaf root project open attach mark rest stop close".split()
 LEAF, ROOT, PROJECT, OPEN, ATTACH, MARK, REST, STOP, CLOSE = range(len(CASE_NAMES))
@@ -44,7 +46,7 @@ CASES = len(CASE_NAMES)  # and as many again inside base noun phrases
 _MODIFIED, _IN_BASE = 1, 4
 _CONTINUES = 4  # the gaps below this are none, start, end and between
 
-fire = method("fire")  # (sink, event) -> its score
+fire = method("fire")  # (sink, event, case) -> its score
 wants = method("wants")  # (sink, case) -> whether such events have any use
 
 
@@ -84,8 +86,7 @@ def _with_flag(flags: int, flag: int, side: int, value: bool) -> int:
 
 @inner
 def _fire(sink: Any, event: Array, case: int) -> Any:
-    event[CASE] = case + CASES * (event[KIND] == BASE)
-    return fire(sink, event)
+    return fire(sink, event, case + CASES * (event[KIND] == BASE))
 
 
 @inner
@@ -142,6 +143,17 @@ def close(sink: Any, item: Array) -> Any:
 
 
 @inner
+def lift(symbols: Matrix, sink: Any, item: Array, parent: int, side: int, subcat: int) -> Any:
+    """Project a parent, and take no modifiers before `side`, whose frame is `subcat`."""
+    score = project(symbols, sink, item, parent, subcat * (side == RIGHT))
+    if side != RIGHT:
+        score += turn(sink, item, subcat)
+    if side == CLOSED:
+        score += close(sink, item)
+    return score
+
+
+@inner
 def _distance(tallies: Matrix, head: int, modifier: int, adjacent: bool) -> Any:
     """Collins's (1996) six questions."""
     first, second = min(head, modifier), max(head, modifier)
@@ -191,6 +203,15 @@ def attach(sentence: TaggedSentence, sink: Any, item: Array, modifier: Array, ga
     return score
 
 
+class Silent(NamedTuple):
+    """The sink for a move whose score is known."""
+
+    score: float
+
+    def fire(self, event: Array, case: int) -> Any:
+        return self.score
+
+
 class Recorder(NamedTuple):
     events: Array
     used: Array
@@ -199,8 +220,9 @@ class Recorder(NamedTuple):
     def wants(self, case: int) -> Any:
         return self.cases[case]
 
-    def fire(self, event: Array) -> Any:
-        if self.cases[event[CASE]]:
+    def fire(self, event: Array, case: int) -> Any:
+        if self.cases[case]:
+            event[CASE] = case
             copy(self.events[self.used[0]], event)
             self.used[0] += 1
         return 0.0

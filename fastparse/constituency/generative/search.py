@@ -1,0 +1,139 @@
+"""Running the two passes of a lexicalised model, and the memory that they work in."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from fastparse.constituency import charts
+from fastparse.constituency.generative.lexicalised_training import Model
+from fastparse.constituency.generative.model import Sentences
+from fastparse.constituency.parses import Parses
+from fastparse.kernels.constituency.generative.beam import Grammar, Thresholds
+from fastparse.kernels.constituency.generative.counts import WIDTH
+from fastparse.kernels.constituency.generative.events import CLOSED, LEFT, RIGHT, TaggedSentence
+from fastparse.kernels.constituency.generative.items import ItemForest
+from fastparse.kernels.constituency.generative.lexicalised import Chart, parse_lexicalised
+from fastparse.kernels.constituency.generative.pruning import prune_sentences
+from fastparse.kernels.constituency.generative.survivors import (
+    ABOVE_UNARIES,
+    BUILT,
+    TURNED,
+    Survivors,
+)
+from fastparse.kernels.core.arrays import Array, Ints
+
+_MOST_EDGES_A_WORD, _MORE_EDGES = 10_000, 100_000  # a sentence that needs more gets the fallback
+_MOST_STATES = 1 << 25  # the same, for what the coarse pass leaves
+_FIRST_ROOM, _GROWTH = 500, 8  # a word's share of edges or states, and the factor on too little
+_RUN_STATES = 1 << 18  # few enough to stay in the cache between the passes
+_MEMO = 1 << 17
+
+
+def _new_survivors(sentences: int, size: int) -> Survivors:
+    return Survivors(
+        np.empty(sentences + 1, np.int32),
+        np.empty((size + 1, 4), np.int32),
+        np.empty(size, np.int32),
+        np.empty((size, 2), np.float32),
+        np.empty((size, 2), np.int32),
+        np.empty(size, np.float32),
+        np.empty(3, np.int64),
+    )
+
+
+def _new_forest(size: int) -> ItemForest:
+    return ItemForest(
+        np.empty((size + 1, WIDTH), np.uint16),
+        np.empty((size + 1, 4), np.int32),
+        np.empty((size + 1, 3)),
+        np.empty(size + 1, np.uint64),
+        np.empty((size, 4), np.int32),
+        np.empty(size),
+        np.zeros(3, np.int64),
+        np.zeros(1 << 12, np.int32),
+    )
+
+
+def _new_chart(longest: int, nodes: int, tables: int) -> Chart:
+    return Chart(
+        np.empty((nodes, 2), np.uint32),
+        np.empty(nodes, np.float32),
+        np.empty((longest, longest, 4), np.uint32),
+        np.full((tables, 2), -np.inf, np.float32),
+        np.empty((2, tables + 1), np.uint32),
+    )
+
+
+def _grammar_of(model: Model) -> Grammar:
+    coarse = model.coarse
+    phrases, projections, attachments = coarse.phrases, coarse.projections, coarse.attachments
+    roles = np.full((coarse.program.tables, 2), -1, np.int32)
+    heads, parents = np.nonzero(projections[..., RIGHT] >= 0)
+    for side in (RIGHT, LEFT):
+        roles[projections[heads, parents, side]] = np.column_stack([0 * parents + side, parents])
+    roles[phrases[:, BUILT]] = [(CLOSED, symbol) for symbol in range(len(phrases))]
+    rows = np.zeros((len(coarse.operands), 3), np.uint32)
+    sides, parents, _ = places = np.nonzero(attachments >= 0)
+    rows[attachments[places], :2] = np.column_stack([sides, parents])
+    rows[:, 2] = coarse.operands[:, 0]
+    own = model.symbols, model.counts, model.cases, model.signatures, model.subcats, model.frames
+    shared = phrases, projections, attachments, coarse.priors
+    return Grammar(*own, model.generative, *shared, roles, rows)
+
+
+class TwoPasses:
+    """The coarse pass lists what is likely in a run of sentences, and then the chart reads that."""
+
+    def __init__(self, model: Model) -> None:
+        self._coarse, self._grammar = model.coarse, _grammar_of(model)
+        phrases, roles, rows = self._grammar.phrases, self._grammar.roles, self._grammar.rows
+        self._insides: Ints = np.full(len(roles), -1, np.int32)
+        for tables in (np.flatnonzero(roles[:, 0] >= 0), rows[:, 2], phrases[:, TURNED]):
+            self._insides[tables] = tables
+        # A phrase counts wherever it stands in a chain of unary rules.
+        self._insides[phrases[:, BUILT]] = phrases[:, ABOVE_UNARIES]
+
+    def prune(
+        self, sentences: Sentences, leaves: Array, least: float
+    ) -> Iterator[tuple[int, Survivors]]:
+        """Each run's first sentence, and what is left of the run, which the next overwrites."""
+        coarse, lengths, first = self._coarse, sentences.lengths, 0
+        left = _new_survivors(len(lengths), min(_FIRST_ROOM * len(leaves), _RUN_STATES))
+        cells = charts.new_cells(coarse.program, longest := int(lengths.max()))
+        slopes = charts.chart_memory(coarse.program, longest)
+        while first < len(lengths):
+            rest = sentences.starts[first:], lengths[first:], leaves
+            if done := prune_sentences(coarse, self._insides, least, *rest, cells, slopes, left):
+                yield first, left._replace(sentences=left.sentences[: done + 1])
+                first += done
+            elif (size := len(left.tables)) < _MOST_STATES:
+                left = _new_survivors(len(lengths), min(_GROWTH * size, _MOST_STATES))
+            else:
+                first += 1
+
+    def run(
+        self, sentences: Sentences, tags: Ints, leaves: Array, search: Thresholds, k: int
+    ) -> tuple[Parses, Array]:
+        """The `k` best derivations of each sentence, or else the log of their total.
+
+        `tags` are the tagger's as symbols, and `leaves` are as for `prune_sentences`.
+        """
+        grammar, lengths, longest = self._grammar, sentences.lengths, int(sentences.lengths.max())
+        tallies, totals = np.empty((longest + 1, 2), np.int32), np.full(len(lengths), -np.inf)
+        text = TaggedSentence(grammar.symbols, sentences.words, tags, tallies)
+        memo = np.zeros(min(_MEMO, 256 << len(leaves).bit_length()), np.uint64)
+        size, most = _FIRST_ROOM * longest, _MOST_EDGES_A_WORD * longest + _MORE_EDGES
+        room = _new_chart(longest, size + 1, len(grammar.roles)), _new_forest(size)
+        out = charts.new_output(lengths, k, most)
+        given = grammar, search, text, sentences.starts, lengths
+        for first, left in self.prune(sentences, leaves, math.exp(search.least)):
+            while len(left.sentences) > 1:
+                done = parse_lexicalised(*given, first, left, *room, memo, out, totals)
+                if done < len(left.sentences) - 1 and size < most:
+                    size = min(_GROWTH * size, most)
+                    room = _new_chart(longest, size + 1, len(grammar.roles)), _new_forest(size)
+                else:
+                    done += 1  # past the end, or past a sentence that can never fit
+                first, left = first + done, left._replace(sentences=left.sentences[done:])
+        return Parses.of(out.parses), totals
