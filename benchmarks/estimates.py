@@ -128,12 +128,18 @@ def _dense_sums(weights, *_):
     return Work(batch * products * weights.first.itemsize / LINE)
 
 
-def _factored(program, lengths, passes):
+def _factored(program, lengths):
     n = lengths.astype(float)
     in_cell = sum(len(terms.weights) for terms in (program.word_first, program.word_last))
     in_cell += len(program.steps.weights)
     edges = len(program.products.weights) * (n**3 - n).sum() / 6 + in_cell * (n * n / 2).sum()
-    return Work(passes * 2 * edges / LANES)
+    return Work(2 * edges / LANES)
+
+
+def _coarse(products, lengths):
+    """The inside pass. The outside pass visits only likely cells, and is not counted."""
+    n, steps = lengths.astype(float), np.count_nonzero(products.steps.weights)
+    return Work((2 * products.phrasal * (n**3 - n) / 6 + steps * n * (n + 1) / 2).sum() / LANES)
 
 
 def _guided(lengths):
@@ -197,7 +203,6 @@ ESTIMATES = {
     "linear.adagrad_step": lambda features, amounts, *rest: Work(
         0, 2 * np.diff(features.starts)[: len(amounts)][amounts != 0].sum()
     ),
-    "viterbi.parse_best": lambda program, _, starts, n, *rest: _factored(program, n, 1),
-    # The coarse grammar's inside and outside passes; what pruning leaves is not counted.
-    "pruning.prune_sentences": lambda coarse, *rest: _factored(coarse.program, rest[3], 2),
+    "viterbi.parse_best": lambda program, _, starts, n, *rest: _factored(program, n),
+    "pruning.prune_sentences": lambda closure, *rest: _coarse(closure.products, rest[4]),
 }

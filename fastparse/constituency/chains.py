@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
-from fastparse.constituency.guide import Rules
 from fastparse.constituency.notation import Productions
+from fastparse.constituency.rules import Rules
 from fastparse.core.strings import offsets_of
 from fastparse.inference.unaries import Chains
 from fastparse.kernels.core.arrays import Array, Ints

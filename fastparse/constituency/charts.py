@@ -11,7 +11,6 @@ from fastparse.inference.inputs import buffers, check_memory
 from fastparse.kernels.constituency.derivations import KBestOutput, ParseBuffer, new_parse_buffer
 from fastparse.kernels.constituency.factored import (
     LEFT,
-    MAX_TABLES,
     NEXT_WORD,
     RIGHT,
     ChartCells,
@@ -25,6 +24,7 @@ from fastparse.kernels.inference.lanes import LANES
 
 Step = tuple[int, int, float]  # target, source, weight
 
+_MAX_TABLES = 1 << 16
 _NODES_A_WORD, _MORE_NODES = 8, 16  # room in a derivation
 
 
@@ -52,9 +52,9 @@ def interleaved(steps: Sequence[Step]) -> list[Step]:
 
 
 def factored(
-    rules: Sequence[Product], tables: int, tags: int, one: float
+    rules: Sequence[Product], tables: int, tags: int
 ) -> tuple[int, list[Product], list[Step]]:
-    """Rules of one parent that share a child become one product, whose weight is `one`.
+    """Rules of one parent that share a child become one product.
 
     Returns the new number of tables, the products, and the steps that combine the other children.
     """
@@ -74,7 +74,7 @@ def factored(
             continue
         steps += [(tables, rule.left if left < 0 else rule.right, rule.weight) for rule in group]
         operands = (tables, right) if left < 0 else (left, tables)
-        products.append(Product(parent, *operands, one))
+        products.append(Product(parent, *operands, 0.0))
         tables += 1
     # In this order neighbours share an operand, and seldom wait for each other's target.
     products.sort(key=lambda rule: sorted((rule.left, rule.right)))
@@ -88,7 +88,7 @@ def program_of(
     pairs, linear = np.array(products).reshape(-1, 4), np.array(steps).reshape(-1, 3)
     first, last = pairs[:, LEFT] < tags, pairs[:, RIGHT] < tags
     return Program(
-        tables + 1,
+        tables,
         _terms(pairs[~first & ~last]),
         _runs(pairs[first][:, [0, 2, 1, 3]]),
         _runs(pairs[last & ~first]),
@@ -98,7 +98,7 @@ def program_of(
 
 
 def verify_program(program: Program) -> None:
-    require(3 <= program.tables < MAX_TABLES, "the coarse grammar")
+    require(2 <= program.tables < _MAX_TABLES, "the coarse grammar")
     for (tables, weights), columns in zip(program[1:], (3, 4, 4, 2, 2), strict=True):
         require(tables.shape == (len(weights), columns), "the coarse grammar")
         require(within(tables[:, :NEXT_WORD], program.tables), "the coarse grammar")
@@ -106,15 +106,10 @@ def verify_program(program: Program) -> None:
         require(within(ends, len(ends) + 1) and (ends.T > np.arange(len(ends))).all(), "a run")
 
 
-def chart_memory(program: Program, longest: int) -> Array:
-    size = program.tables * (sum(map(row_length, range(longest + 1))) + LANES) + LANES
-    check_memory(8 * size)
-    return buffers([size], np.float32)[0]
-
-
 def new_cells(program: Program, longest: int) -> ChartCells:
-    rows, scales = np.empty(longest + 1, np.int64), np.empty(longest)
-    return ChartCells(chart_memory(program, longest), rows, scales, np.zeros(longest, np.float32))
+    size = program.tables * (sum(map(row_length, range(longest + 1))) + LANES) + LANES
+    check_memory(4 * size)
+    return ChartCells(buffers([size], np.float32)[0], np.empty(longest + 1, np.int64))
 
 
 def _nodes(words: Array) -> Array:

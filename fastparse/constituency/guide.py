@@ -6,11 +6,10 @@ its children, as Brown's classes of words do.
 """
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
+from fastparse.constituency.rules import Rules, Runs
 from fastparse.core.modelfile import require, within
 from fastparse.kernels.constituency.guide import (
     CLASSES,
@@ -25,7 +24,6 @@ from fastparse.kernels.core.arrays import Array
 NO_GUIDE = Guide(
     np.empty((0, ROLES), np.float32), np.empty((0, CLASSES), np.float32), np.empty((0, 0), np.uint8)
 )
-MAX_STAGES = 8
 
 _DEPTH, _SETTLED = 200, 1e-3  # of the sums over all trees
 _TINY = 1e-30
@@ -38,25 +36,6 @@ _LOOSE, _TIGHT = (
 )  # smoothing, while classes are founded and while they are merged
 
 
-class Rules(NamedTuple):
-    """A weighted grammar over tables, of which the first are tags. Steps form no cycles."""
-
-    tables: int
-    tags: int
-    goal: int
-    binary: Array  # parent, left, right
-    binary_weights: Array
-    steps: Array  # target, source
-    step_weights: Array
-
-    def stages(self) -> Array:
-        """The longest run of steps that leads to each table, up to MAX_STAGES."""
-        stages = np.zeros(self.tables, np.int32)
-        for _ in range(MAX_STAGES):
-            np.maximum.at(stages, self.steps[:, 0], stages[self.steps[:, 1]] + 1)
-        return stages.clip(max=MAX_STAGES)
-
-
 def _shares(counts: Array) -> Array:
     return counts / np.maximum(counts.sum(1, keepdims=True), _TINY)  # type: ignore[no-any-return]
 
@@ -66,27 +45,12 @@ def _entropies(counts: Array) -> Array:
     return -(counts * np.log(_shares(counts) + _TINY)).sum(1)  # type: ignore[no-any-return]
 
 
-class _Flows:
+class _Flows(Runs):
     """How often a grammar uses each rule, in the trees that it generates."""
 
     def __init__(self, rules: Rules) -> None:
-        self.rules, stages = rules, rules.stages()[rules.steps[:, 1]]
-        shape, self._stages = (rules.tables, rules.tables), []
-        for stage in np.unique(stages):
-            own = stages == stage
-            step = csr_array((rules.step_weights[own], tuple(rules.steps[own].T)), shape)
-            self._stages.append((step, step.T.tocsr()))
-        self.columns = np.ascontiguousarray(rules.binary.T, np.intp)
-
-    def up(self, values: Array) -> Array:
-        for step, _ in self._stages:
-            values = values + step @ values
-        return values
-
-    def down(self, values: Array) -> Array:
-        for _, step in reversed(self._stages):
-            values = values + step @ values
-        return values
+        super().__init__(rules)
+        self.rules, self.columns = rules, np.ascontiguousarray(rules.binary.T, np.intp)
 
     def _by_table(self, tables: Array, values: Array) -> Array:
         return np.bincount(tables, values, self.rules.tables)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastparse.constituency.guide import Rules
+from fastparse.constituency.rules import Rules
 from fastparse.core.strings import offsets_of
 from fastparse.inference.inputs import buffers
 from fastparse.kernels.constituency.guide import BATCH, ROLES, Guide, GuideChart

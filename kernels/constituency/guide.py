@@ -2,8 +2,7 @@
 
 The guide knows only the class of each binary rule, and draws a rule's two children independently
 given that class. A split is therefore one product of two vectors. A role is a side and the class
-of the parent. A cell's numbers are scaled by a power of two, and `width` counts the words after
-the first.
+of the parent. The cells are those of `scaled`.
 """
 
 from typing import Annotated, Any, NamedTuple
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastparse.kernels.constituency.bits import lanes_above, lowest_bit
+from fastparse.kernels.constituency.scaled import halves, lay_out, magnitude, power, scale_of
 from fastparse.kernels.core.arrays import Array
 from fastparse.kernels.core.jit import inner, outlined
 from fastparse.kernels.core.memory import keep_rolled, scratch
@@ -26,7 +26,6 @@ from fastparse.kernels.core.simd import (
     store,
     total,
 )
-from fastparse.kernels.inference.lanes import exponent, greatest
 
 CLASSES = 64
 ROLES = 2 * CLASSES  # the root has one more, after these
@@ -37,8 +36,6 @@ START, WIDTH, FIRST_SPLIT, LAST_SPLIT = range(4)  # the columns of an open cell
 ROOT = 1  # its slot. A closed cell has slot 0.
 
 _STRIP = 32
-_REACH = 63
-_POWERS = (2.0 ** np.arange(-_REACH, _REACH + 1)).astype(np.float32)
 _UNIT_COST = 2 * 127 + MOST_COST // 2  # less a float's top bits, it is that float's cost
 _SURE_SHARE = 0.5 / ROLES  # of a cell's posterior, which some role must exceed
 
@@ -70,27 +67,6 @@ class GuideChart(NamedTuple):
 
 
 @inner
-def power(bits: int) -> Any:
-    return _POWERS[np.uint64(min(max(bits, -_REACH), _REACH) + _REACH)]
-
-
-@inner
-def _magnitude(values: Vector) -> Any:
-    return np.int64(greatest(minimum(maximum(exponent(values), -_REACH), _REACH)))
-
-
-@inner
-def _children(chart: GuideChart, width: int, start: int, split: int) -> tuple[Any, Any]:
-    right = chart.rows[np.uint64(width - 1 - split)] + start + split + 1
-    return chart.rows[np.uint64(split)] + start, right
-
-
-@inner
-def _bits(chart: GuideChart, left: int, right: int) -> Any:
-    return chart.exponents[np.uint64(left)] + chart.exponents[np.uint64(right)]
-
-
-@inner
 def _side(values: Array, row: int, side: int) -> Vector:
     return load(values, row * ROLES + side * CLASSES, CLASSES)
 
@@ -102,21 +78,21 @@ def _fill_word(guide: Guide, chart: GuideChart, leaves: Array, word: int) -> Non
         if leaves[word, tag] > 0:
             sums += load(guide.children, (CLASSES + tag) * ROLES, ROLES) * leaves[word, tag]
             peak = max(peak, leaves[word, tag])
-    chart.exponents[word] = _magnitude(splat(peak, 1))
+    chart.exponents[word] = magnitude(splat(peak, 1))
     store(chart.insides, word * ROLES, sums * power(-chart.exponents[word]))
 
 
 @inner
 def _sum_splits(chart: GuideChart, width: int, start: int) -> Vector:
-    first, last = _children(chart, width, start, 0), _children(chart, width, start, width - 1)
-    guess = max(_bits(chart, first[0], first[1]), _bits(chart, last[0], last[1]))
+    first, last = halves(chart, width, start, 0), halves(chart, width, start, width - 1)
+    guess = max(scale_of(chart, first[0], first[1]), scale_of(chart, last[0], last[1]))
     sums = splat(np.float32(0), CLASSES)
     for split in range(width):
         keep_rolled()
-        left, right = _children(chart, width, start, split)
-        scaled = _side(chart.insides, left, 0) * power(_bits(chart, left, right) - guess)
+        left, right = halves(chart, width, start, split)
+        scaled = _side(chart.insides, left, 0) * power(scale_of(chart, left, right) - guess)
         sums += scaled * _side(chart.insides, right, 1)
-    bits = _magnitude(sums)
+    bits = magnitude(sums)
     chart.exponents[np.uint64(chart.rows[width] + start)] = guess + bits
     return sums * power(-bits)
 
@@ -141,11 +117,11 @@ def _lift(guide: Guide, sums: Array, insides: Array, cell: int) -> None:
 def fill_insides(guide: Guide, chart: GuideChart, leaves: Array, size: int) -> None:
     """`leaves[word, tag]` are probabilities, times any constant for each word."""
     sums = scratch(np.float32, BATCH, CLASSES)
-    sums[:], chart.rows[0] = 0, 0
+    sums[:] = 0
+    lay_out(chart, size)
     for word in range(size):
         _fill_word(guide, chart, leaves, word)
     for width in range(1, size):
-        chart.rows[width] = chart.rows[width - 1] + size - width + 1
         for first in range(0, size - width, BATCH):
             for k in range(min(BATCH, size - width - first)):
                 store(sums, k * CLASSES, _sum_splits(chart, width, first + k))
@@ -194,9 +170,9 @@ def _choose_splits(
     bits, peak, whole = chart.exponents[chart.rows[width] + start], 0.0, 0.0
     for split in range(width):
         keep_rolled()
-        left, right = _children(chart, width, start, split)
+        left, right = halves(chart, width, start, split)
         both = _side(chart.insides, left, 0) * _side(chart.insides, right, 1)
-        share = np.float64(total(both * outside)) * power(_bits(chart, left, right) - bits)
+        share = np.float64(total(both * outside)) * power(scale_of(chart, left, right) - bits)
         chart.shares[np.uint64(split)], peak, whole = share, max(peak, share), whole + share
     count, kept, bound = 0, 0.0, min(least * whole, peak)
     for split in range(width):
@@ -234,8 +210,8 @@ def open_cells(guide: Guide, chart: GuideChart, size: int, least: float, least_r
                 count, kept = _choose_splits(chart, above, width, start, least / posterior, chosen)
                 above *= posterior / kept
                 for split in chosen[:count]:
-                    left, right = _children(chart, width, start, split)
-                    factor = power(_bits(chart, left, right) - chart.exponents[cell])
+                    left, right = halves(chart, width, start, split)
+                    factor = power(scale_of(chart, left, right) - chart.exponents[cell])
                     scaled = above * factor
                     slots = _hand_down(
                         chart, left, 0, scaled * _side(chart.insides, right, 1), slots

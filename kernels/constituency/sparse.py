@@ -21,8 +21,8 @@ from fastparse.kernels.constituency.guide import (
     estimate_outsides,
     fill_insides,
     open_cells,
-    power,
 )
+from fastparse.kernels.constituency.scaled import power
 from fastparse.kernels.core.arrays import Array, signed
 from fastparse.kernels.core.jit import inner, outlined
 from fastparse.kernels.core.memory import keep_rolled

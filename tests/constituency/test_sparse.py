@@ -14,8 +14,9 @@ from fastparse import ModelError
 from fastparse.constituency import sparse
 from fastparse.constituency.chains import layered, unary_chains
 from fastparse.constituency.generative.cky import FactoredCKY, GuidedCKY
-from fastparse.constituency.guide import Rules, learn_guide
+from fastparse.constituency.guide import learn_guide
 from fastparse.constituency.notation import productions_of
+from fastparse.constituency.rules import Rules
 from fastparse.kernels.constituency.guide import CLASSES, START, WIDTH
 from fastparse.kernels.constituency.sparse import (
     ITEMS,

@@ -47,7 +47,7 @@ class FactoredCKY:
         binary, unary, scores = productions.binary, productions.unary, _logs(productions.weights)
         size, tags = len(productions.symbols.spans), productions.emissions.shape[1]
         rules = [*map(charts.Product, *binary.T.tolist(), scores.tolist())]
-        tables, products, steps = charts.factored(rules, size, tags, 0.0)
+        tables, products, steps = charts.factored(rules, size, tags)
         steps = _unary_steps(unary, scores[len(binary) :]) + steps
         self._program = charts.program_of(tables, tags, products, steps)
 

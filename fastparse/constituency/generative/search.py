@@ -1,11 +1,11 @@
 """Running the two passes of a lexicalised model, and the memory that they work in."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from fastparse.constituency import charts
+from fastparse.constituency.coarse_pass import CoarsePass
 from fastparse.constituency.generative.lexicalised_training import Model
 from fastparse.constituency.generative.model import Sentences
 from fastparse.constituency.parses import Parses
@@ -14,32 +14,14 @@ from fastparse.kernels.constituency.generative.counts import WIDTH
 from fastparse.kernels.constituency.generative.events import CLOSED, LEFT, RIGHT, TaggedSentence
 from fastparse.kernels.constituency.generative.items import ItemForest
 from fastparse.kernels.constituency.generative.lexicalised import Chart, parse_lexicalised
-from fastparse.kernels.constituency.generative.pruning import prune_sentences
 from fastparse.kernels.constituency.generative.survivors import (
-    ABOVE_UNARIES,
     BUILT,
-    TURNED,
-    Survivors,
 )
 from fastparse.kernels.core.arrays import Array, Ints
 
 _MOST_EDGES_A_WORD, _MORE_EDGES = 10_000, 100_000  # a sentence that needs more gets the fallback
-_MOST_STATES = 1 << 25  # the same, for what the coarse pass leaves
-_FIRST_ROOM, _GROWTH = 500, 8  # a word's share of edges or states, and the factor on too little
-_RUN_STATES = 1 << 18  # few enough to stay in the cache between the passes
+_FIRST_ROOM, _GROWTH = 500, 8  # a word's share of edges, and the factor on too little
 _MEMO = 1 << 17
-
-
-def _new_survivors(sentences: int, size: int) -> Survivors:
-    return Survivors(
-        np.empty(sentences + 1, np.int32),
-        np.empty((size + 1, 4), np.int32),
-        np.empty(size, np.int32),
-        np.empty((size, 2), np.float32),
-        np.empty((size, 2), np.int32),
-        np.empty(size, np.float32),
-        np.empty(3, np.int64),
-    )
 
 
 def _new_forest(size: int) -> ItemForest:
@@ -86,31 +68,7 @@ class TwoPasses:
     """The coarse pass lists what is likely in a run of sentences, and then the chart reads that."""
 
     def __init__(self, model: Model) -> None:
-        self._coarse, self._grammar = model.coarse, _grammar_of(model)
-        phrases, roles, rows = self._grammar.phrases, self._grammar.roles, self._grammar.rows
-        self._insides: Ints = np.full(len(roles), -1, np.int32)
-        for tables in (np.flatnonzero(roles[:, 0] >= 0), rows[:, 2], phrases[:, TURNED]):
-            self._insides[tables] = tables
-        # A phrase counts wherever it stands in a chain of unary rules.
-        self._insides[phrases[:, BUILT]] = phrases[:, ABOVE_UNARIES]
-
-    def prune(
-        self, sentences: Sentences, leaves: Array, least: float
-    ) -> Iterator[tuple[int, Survivors]]:
-        """Each run's first sentence, and what is left of the run, which the next overwrites."""
-        coarse, lengths, first = self._coarse, sentences.lengths, 0
-        left = _new_survivors(len(lengths), min(_FIRST_ROOM * len(leaves), _RUN_STATES))
-        cells = charts.new_cells(coarse.program, longest := int(lengths.max()))
-        slopes = charts.chart_memory(coarse.program, longest)
-        while first < len(lengths):
-            rest = sentences.starts[first:], lengths[first:], leaves
-            if done := prune_sentences(coarse, self._insides, least, *rest, cells, slopes, left):
-                yield first, left._replace(sentences=left.sentences[: done + 1])
-                first += done
-            elif (size := len(left.tables)) < _MOST_STATES:
-                left = _new_survivors(len(lengths), min(_GROWTH * size, _MOST_STATES))
-            else:
-                first += 1
+        self._coarse, self._grammar = CoarsePass(model.coarse), _grammar_of(model)
 
     def run(
         self, sentences: Sentences, tags: Ints, leaves: Array, search: Thresholds, k: int
@@ -127,7 +85,9 @@ class TwoPasses:
         room = _new_chart(longest, size + 1, len(grammar.roles)), _new_forest(size)
         out = charts.new_output(lengths, k, most)
         given = grammar, search, text, sentences.starts, lengths
-        for first, left in self.prune(sentences, leaves, math.exp(search.least)):
+        for first, left in self._coarse.prune(
+            sentences.starts, lengths, leaves, math.exp(search.least)
+        ):
             while len(left.sentences) > 1:
                 done = parse_lexicalised(*given, first, left, *room, memo, out, totals)
                 if done < len(left.sentences) - 1 and size < most:

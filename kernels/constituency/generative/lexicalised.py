@@ -134,7 +134,7 @@ def parse_lexicalised(
         forest.used[NODES] = forest.used[EDGES] = forest.used[FIRST_NODE] = 0
         for start in range(size):
             chart.bounds[start, : size - start] = 0
-        for cell in range(left.sentences[done], left.sentences[done + 1]):
+        for cell in range(left.sentences[done + 1] - 1, left.sentences[done] - 1, -1):
             start = np.int64(left.cells[cell, CELL_START])
             end = start + left.cells[cell, CELL_WIDTH] + 1
             here = Cell(grammar, search, forest, chart.outlook, peaks, start, end)

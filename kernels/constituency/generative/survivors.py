@@ -1,4 +1,4 @@
-"""What the coarse pass leaves of some sentences, in the order in which the chart reads it."""
+"""What the coarse pass leaves of some sentences, for the lexicalised chart to read."""
 
 import math
 from typing import Any, NamedTuple
@@ -20,7 +20,7 @@ class Survivors(NamedTuple):
     """A state is a table of the coarse grammar in a cell. Scores are rough logs."""
 
     sentences: Ints  # the offsets of each one's cells
-    cells: Matrix  # from narrow to wide, and then a row that ends the last one's ranges
+    cells: Matrix  # from wide to narrow, and then a row that ends the last one's ranges
     tables: Ints  # of each state
     scores: Array  # of each state; outside scores compare only within a cell
     joins: Matrix  # the width of the left part, and a value of `Coarse.attachments`

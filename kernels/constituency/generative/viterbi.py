@@ -77,7 +77,7 @@ def parse_best(
     out: KBestOutput,
 ) -> None:
     for sentence, size in enumerate(lengths):
-        inside(True, program, cells, leaves[starts[sentence] :], size)
+        inside(program, cells, leaves[starts[sentence] :], size)
         score = np.float64(cells.values[cell(cells, rules.start, size - 1, 0)])
         if score > -np.inf:
             root = pack(rules.start, size - 1, 0)
