@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from fastparse.constituency.spine import search as spine_search
-from fastparse.kernels.arcs import scoring
+from fastparse.kernels.arcs import pruning, scoring
 from fastparse.kernels.arcs.nodes import COARSE_TAGS
 from fastparse.kernels.constituency.guide import CLASSES, ROLES
 from fastparse.kernels.inference import arcs, bands, semirings, siblings, tasks
 from fastparse.kernels.learning import window
 from fastparse.kernels.learning.decision_trees import DecisionTrees
-from fastparse.kernels.learning.hypergraph import EDGES, LIMIT
+from fastparse.kernels.learning.hypergraph import EDGES
 from fastparse.kernels.learning.linear import Features
 from fastparse.kernels.learning.network import Network
 from fastparse.learning.linear import ALL_ONES
@@ -78,13 +77,21 @@ def _history(system, scorer, beam, words, order, *_):
     return Work(0, decisions * np.diff(scorer.ranges).mean())
 
 
-def _score_rows(scorer, kind, nodes, rows, scores):
-    """A feature is hashed in about six operations, sixteen at a time; its weight is a byte."""
-    most = np.diff(scorer.sections)[2 * kind : 2 * kind + 2] @ [1, COARSE_TAGS]
-    starts, ids = np.zeros(len(rows) + 1, np.int64), np.empty(most * len(rows) + 1, np.uint32)
-    scoring.list_features(scorer, kind, nodes, rows, Features(starts, ids, ALL_ONES))
+def _score_rows(hasher, weights, unit, nodes, keys, rows, scores):
+    """Sixteen features are hashed in about six operations; each weight is a byte."""
+    most = hasher.plain + hasher.between * COARSE_TAGS
+    starts, ids = np.zeros(len(rows) + 1, np.int64), np.empty(most * len(rows) + LANES, np.uint32)
+    scoring.list_features(hasher, nodes, keys, rows, Features(starts, ids, ALL_ONES))
     ids = ids[: starts[-1]]
     return Work(6 * len(ids) / LANES, len(ids), _misses(ids // LINE))
+
+
+def _prune_arcs(nodes, candidates, sieve, keys, rows, arcs_of):
+    """A weight of each template, for each arc that is scored."""
+    everything = sieve._replace(margin=np.inf, most=len(arcs_of))
+    rows = np.empty((int((np.diff(nodes.roots) ** 2).sum()), 4), np.int32)
+    arcs = pruning.prune_arcs(nodes, candidates, everything, keys, rows, arcs_of.copy())
+    return Work(6 * arcs, arcs * sieve.hasher.plain)
 
 
 def _score_parts(features, state, scores):
@@ -149,9 +156,8 @@ def _guided(lengths):
 
 
 def _spines(chart, *_):
-    """Each edge that the sentence adds reads its two children."""
-    before = chart.forest.used[LIMIT] - spine_search.MOST_EDGES
-    return Work(0, 2 * (chart.forest.used[EDGES] - before))
+    """Each edge of the forest reads its two children."""
+    return Work(0, 2 * chart.forest.used[EDGES])
 
 
 def _squares(lengths, order):
@@ -174,6 +180,11 @@ ESTIMATES = {
     "labels.label_arcs": lambda model, *rest: _network(model.network, *[len(rest[-1])] * 2),
     "lexicon.describe": lambda _, forms, *rest: Work(0, 2 * len(forms.spans)),
     "scoring.score_rows": _score_rows,
+    "pruning.prune_arcs": _prune_arcs,
+    # Each arc joins two spans, and extends its dependent's: a sum and a maximum for each.
+    "eisner.best_projective": lambda nodes, parts, *rest: Work(
+        4 * (np.diff(nodes.roots)[nodes.owners[parts.rows[:, 0]]] / 2 / LANES).sum()
+    ),
     "linear.score_parts": _score_parts,
     "tasks.solve": _solve,
     "arborescence.best_trees": lambda _, n, order, *rest: Work(*[_squares(n, order)] * 2),
@@ -193,12 +204,10 @@ ESTIMATES = {
         6 * out.starts[bounds[-1]] / LANES
     ),
     "glr.parse_glr": lambda *call: Work(0, 2 * call[-1].forest.used[EDGES]),  # action and goto
-    "pruning.prune": lambda *call: _guided(call[4]),
+    "pruning.prune": lambda *call: _guided(call[5]),
     "guided.parse_guided": lambda *call: _guided(call[5]),
-    "chart.add_sentence": _spines,
-    "pruning.choose_labels": lambda _, nodes, arcs, marginals, *rest: Work(
-        *[marginals.nbytes / LINE] * 2
-    ),
+    "chart.add_sentences": _spines,
+    "pruning.choose_labels": lambda *call: Work(*[call[5].nbytes / LINE] * 2),  # of the classes
     "features.find_differences": lambda *call: Work(0, call[-1][1]),  # a look-up for each entry
     "linear.adagrad_step": lambda features, amounts, *rest: Work(
         0, 2 * np.diff(features.starts)[: len(amounts)][amounts != 0].sum()

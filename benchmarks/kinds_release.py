@@ -38,7 +38,7 @@ for _ in sys.stdin:
 def words_of(gold):
     if gold.suffix == ".ptb":
         return [tree.words() for tree in fastparse.read_trees(gold)]
-    return [[word.text for word in s.words] for s in fastparse.read_conllu(gold).sentences]
+    return [[word.form for word in s.words] for s in fastparse.read_conllu(gold).sentences]
 
 
 def ask(worker, line):

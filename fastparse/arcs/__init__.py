@@ -1,11 +1,11 @@
 """The arc features, pruning and search that `mst`, `sscm` and `spine` share."""
 
-from fastparse.arcs.parts import ARCS, Graph, Pruner, verify_pruner, verify_scorer
+from fastparse.arcs.parts import ARCS, Graph, Pruner, verify_pruner
+from fastparse.arcs.scorer import Scorer, verify_scorer
 from fastparse.arcs.search import TreeSearch, groups
 from fastparse.arcs.training import TrainingSet, train_pruner
 from fastparse.kernels.arcs.nodes import Attributes
 from fastparse.kernels.arcs.parts import DEPENDENT, HEAD
-from fastparse.kernels.arcs.scoring import Scorer
 
 __all__ = [
     "ARCS",

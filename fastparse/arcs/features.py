@@ -5,12 +5,15 @@ from functools import partial
 
 import numpy as np
 
+from fastparse.arcs import scorer as part
+from fastparse.arcs.scorer import PART_TERMS, SLOTS, Scorer
 from fastparse.core.modelfile import aligned_buffer
 from fastparse.core.strings import offsets_of
 from fastparse.core.vocabulary import Vocabulary
-from fastparse.kernels.arcs import nodes, scoring
+from fastparse.kernels.arcs import nodes
+from fastparse.kernels.arcs.keys import LIKENESS
 from fastparse.kernels.arcs.nodes import COARSE_TAGS, DISTANCES, Attributes
-from fastparse.kernels.arcs.scoring import MOST_TEMPLATES, PART_TERMS, SLOTS, Scorer
+from fastparse.kernels.arcs.scoring import MOST_TEMPLATES
 from fastparse.kernels.core.arrays import Floats
 from fastparse.kernels.words import tags as tagged
 from fastparse.learning import templates
@@ -82,6 +85,7 @@ CLUSTER_TRIPLES = """
 _MARKERS = {"ADP", "SCONJ", "CCONJ", "PART", "PUNCT"}
 _TAG_FIELDS = {n: getattr(tagged, n.upper()) for n in ("tag", "upos", "case", "agreement")}
 _MOST_POS = 128
+_LEAST_BLOCKS = 8  # of neighbouring values, that fit in a hashed table
 MOST_ROWS = 1 << 17  # of a template
 
 
@@ -110,12 +114,12 @@ def named_attributes(corpus: Corpus, attributes: Attributes) -> dict[str, Attrib
         "marker": (nodes.MARKER, corpus.attributes["common"].size),
         "bits4": (nodes.BITS4, bits[0]),
         "bits6": (nodes.BITS6, bits[1]),
-        "direction": (scoring.DIRECTION, 3),
-        "distance": (scoring.DISTANCE, DISTANCES),
-        "gap": (scoring.GAP, DISTANCES),
-        "like_head": (scoring.LIKE_HEAD, 4),
-        "like_dependent": (scoring.LIKE_DEPENDENT, 4),
-        "between": (scoring.BETWEEN, COARSE_TAGS),
+        "direction": (part.DIRECTION, 3),
+        "distance": (part.DISTANCE, DISTANCES),
+        "gap": (part.GAP, DISTANCES),
+        "like_head": (part.LIKE_HEAD, LIKENESS),
+        "like_dependent": (part.LIKE_DEPENDENT, LIKENESS),
+        "between": (part.BETWEEN, COARSE_TAGS),
     }
     return corpus.attributes | {name: Attribute(f, int(n)) for name, (f, n) in fields.items()}
 
@@ -125,11 +129,19 @@ def with_clusters(corpus: Corpus, plain: str, clustered: str) -> str:
 
 
 def _adjacent(feature: Feature) -> Feature:
-    """Give the values of a last atom of the part's own neighbouring rows, in one cache line."""
-    if feature.atoms[-1][0] != "p":
-        return feature
-    atom, cap, _ = feature.terms[-1]
-    return feature._replace(terms=(*feature.terms[:-1], (atom, cap, 1 << feature.shift)))
+    """Hash only the large atoms, so that the values of the others share cache lines.
+
+    Those of the part itself are nearest. Tags are numbered by frequency, so few lines are hot.
+    """
+    terms, stride = [*feature.terms], 1
+    own = [k for k, (slot, _) in enumerate(feature.atoms) if slot == "p"]
+    others = sorted(set(range(len(terms))) - set(own), key=lambda k: (terms[k][1], k))
+    for k in own[::-1] + others if feature.shift else ():
+        atom, cap, _ = terms[k]
+        if stride * (cap + 1) * _LEAST_BLOCKS > feature.rows:
+            break
+        terms[k], stride = (atom, cap, stride << feature.shift), stride * (cap + 1)
+    return feature._replace(terms=tuple(terms))
 
 
 def blank_scorer(

@@ -9,16 +9,20 @@ import numpy as np
 
 from fastparse import inference
 from fastparse.arcs.parts import ARCS, GRANDCHILDREN, SIBLINGS, Graph
+from fastparse.core.dispatch import direct
 from fastparse.inference.projective import Projective
 from fastparse.kernels.arcs.carreras import GrandchildChart, build_forest
+from fastparse.kernels.arcs.eisner import SparseChart, best_projective
 from fastparse.kernels.arcs.families import climb, mark_tree
-from fastparse.kernels.arcs.parts import DEPENDENT, chart_cells, sibling_cells
-from fastparse.kernels.core.arrays import Array, Ints
+from fastparse.kernels.arcs.parts import DEPENDENT, chart_cells, mark_arcs, sibling_cells
+from fastparse.kernels.core.arrays import LANES, Array, Ints
 from fastparse.kernels.learning.hypergraph import Hypergraph, new_builder
 from fastparse.learning.forests import forest_best, forest_marginals
 
 _GROUP_CELLS = {ARCS: 1 << 17, SIBLINGS: 1 << 20, GRANDCHILDREN: 1 << 19}
 _GROUP_WORDS = 4096
+_chart_cells, _mark_arcs = direct(chart_cells), direct(mark_arcs)
+_best_projective = direct(best_projective)
 
 
 class _Subproblem(NamedTuple):
@@ -75,8 +79,12 @@ class TreeSearch:
 
     def __init__(self, graph: Graph, projective: bool) -> None:
         self.graph, self.projective, self.kinds = graph, projective, len(graph.bounds) - 1
-        self._cells = np.empty(graph.bounds[1], np.int64)
-        chart_cells(graph.nodes, graph.arcs, graph.size, self._cells)
+
+    @cached_property
+    def _cells(self) -> Array:
+        graph, cells = self.graph, np.empty(self.graph.bounds[1], np.int64)
+        _chart_cells(graph.nodes, graph.arcs, graph.size, cells)
+        return cells
 
     @cached_property
     def _most_heads(self) -> int:
@@ -92,19 +100,19 @@ class TreeSearch:
     def _arcs(self, scores: Array) -> Array:
         shape = len(self.graph.lengths), self.graph.size, self.graph.size
         dense = np.full(shape, -np.inf, scores.dtype)
-        dense.ravel()[self._cells] = scores[: len(self._cells)]
+        dense.ravel()[self._cells] = scores[: self.graph.bounds[1]]
         return dense
 
     def _chart(self, scores: Array) -> Projective:
         lengths, size, siblings = self.graph.lengths, self.graph.size, None
         if self.kinds == SIBLINGS:
             siblings = np.zeros((len(lengths), size, self._most_heads, size), scores.dtype)
-            siblings.ravel()[self._sibling_cells] = scores[len(self._cells) :]
+            siblings.ravel()[self._sibling_cells] = scores[self.graph.bounds[1] :]
         return Projective(self._arcs(scores), lengths, True, siblings, 1, packed=True)
 
     @cached_property
     def _forest(self) -> Hypergraph:
-        graph, arcs = self.graph, len(self._cells)
+        graph, arcs = self.graph, self.graph.bounds[1]
         roots = np.empty(len(graph.lengths), np.int32)
         nodes = arcs * (2 * graph.size + 1) + len(roots) + 1
         builder = new_builder(nodes, (graph.bounds[-1] + arcs) * graph.size)
@@ -114,7 +122,7 @@ class TreeSearch:
 
     def _tree(self, chosen: Array) -> Ints:
         """Each node's arc, or -1."""
-        arcs = np.flatnonzero(chosen[: len(self._cells)])
+        arcs = np.flatnonzero(chosen[: self.graph.bounds[1]])
         tree = np.full(len(self.graph.free), -1, np.int32)
         tree[self.graph.arcs[arcs, DEPENDENT]] = arcs
         return tree
@@ -128,21 +136,40 @@ class TreeSearch:
         """All the parts of the trees that have these arcs."""
         return arcs if self.kinds == ARCS else self._marked(self._tree(arcs))
 
-    def _chosen_arcs(self, heads: Array) -> Array:
-        """From `heads[sentence, dependent]`."""
-        rows = self._cells // self.graph.size
-        chosen: Array = heads.take(rows) == self._cells - rows * self.graph.size
-        return chosen
-
     def _from_heads(self, heads: Array, totals: Array) -> tuple[Array, Array]:
-        ranks = [self.complete(self._chosen_arcs(heads[:, k])) for k in range(heads.shape[1])]
-        return np.stack(ranks), totals.T
+        """From `heads[sentence, rank, dependent]`."""
+        graph = self.graph
+        chosen = np.empty((heads.shape[1], graph.bounds[-1]), np.bool_)
+        for rank in range(len(chosen)):
+            _mark_arcs(graph.nodes, graph.arcs, np.ascontiguousarray(heads[:, rank]), chosen[rank])
+            if self.kinds != ARCS:
+                chosen[rank] = self.complete(chosen[rank])
+        return chosen, totals.T
+
+    def _best_first_order(self, scores: Array) -> tuple[Array, Array]:
+        graph, arcs = self.graph, len(scores)
+        shape = graph.size, (graph.size // LANES + 2) * LANES
+        chart = SparseChart(
+            leftward=np.empty(shape, np.float32),
+            rightward=np.empty(shape, np.float32),
+            outermost=np.empty(shape, np.int32),
+            joined=np.empty(arcs, np.float32),
+            splits=np.empty(arcs, np.int32),
+            links=np.empty(arcs, np.int32),
+            rightward_arcs=np.empty((arcs, 3), np.int32),
+        )
+        chosen, totals = np.zeros((1, arcs), np.bool_), np.empty((1, len(graph.lengths)))
+        scores = np.ascontiguousarray(scores, np.float32)
+        _best_projective(graph.nodes, graph.parts, scores, chart, chosen[0], totals[0])
+        return chosen, totals
 
     def _best_projective(self, scores: Array, k: int) -> tuple[Array, Array]:
         if self.kinds == GRANDCHILDREN:
             return forest_best(self._forest, scores, k, 4 * self.graph.size)
         if k > 1:
             return self._from_heads(*self._chart(scores).k_best(k))
+        if self.kinds == ARCS:
+            return self._best_first_order(scores)
         heads, totals = self._chart(scores).best()
         return self._from_heads(heads[:, None], totals[:, None])
 
@@ -152,7 +179,7 @@ class TreeSearch:
 
     def _climb(self, scores: Array, chosen: Array) -> tuple[Array, Array]:
         """The trees at the top of the hill, and each arc's gain there."""
-        graph, tree, gains = self.graph, self._tree(chosen), np.zeros(len(self._cells))
+        graph, tree, gains = self.graph, self._tree(chosen), np.zeros(self.graph.bounds[1])
         climb(graph.nodes, graph.parts, scores.astype(float), tree, np.empty(len(tree)), gains)
         return self._marked(tree), gains
 
@@ -185,10 +212,20 @@ class TreeSearch:
         log_z, (arcs, parts) = self._chart(scores).marginals()
         return log_z, np.append(arcs.ravel()[self._cells], parts.ravel()[self._sibling_cells])
 
+    def expect_each(self, scores: Array) -> tuple[Array, Array]:
+        """`expect` for each row of scores of arcs, over projective trees and in one pass."""
+        lengths, size, rows = self.graph.lengths, self.graph.size, len(scores)
+        dense = np.full((rows, len(lengths) * size * size), -np.inf, scores.dtype)
+        for row, own in zip(dense, scores, strict=True):
+            row[self._cells] = own
+        all_lengths = np.concatenate([lengths] * rows)
+        log_z, arcs = inference.eisner_marginals(dense.reshape(-1, size, size), all_lengths)
+        return log_z.reshape(rows, -1), arcs.reshape(rows, -1).take(self._cells, 1)
+
     def certainty(self, scores: Array, best: Array) -> Array:
         """Each arc's marginal. Where that is intractable, those of the changes to the best tree."""
         if self.projective or self.kinds == ARCS:
-            return self.expect(scores)[1][: len(self._cells)]
+            return self.expect(scores)[1][: self.graph.bounds[1]]
         gains = self._arcs(self._climb(scores, best)[1].astype(np.float32))
         marginals: Array = inference.matrix_tree(gains, self.graph.lengths)[1].ravel()[self._cells]
         return marginals
@@ -196,7 +233,7 @@ class TreeSearch:
 
 def groups(lengths: Array, chosen: Array, kinds: int) -> Iterator[Array]:
     """Some sentences, longest first, in groups whose charts stay in cache."""
-    order, done = chosen[np.argsort(-lengths[chosen], kind="stable")], 0
+    order, done = chosen[(-lengths[chosen]).argsort(kind="stable")], 0
     while done < len(order):
         size = int(lengths[order[done]]) + 1
         count = min(_GROUP_CELLS[kinds] // size ** (2 + (kinds > ARCS)), _GROUP_WORDS // size) or 1

@@ -7,12 +7,12 @@ import numpy as np
 
 from fastparse.arcs.features import quantised
 from fastparse.arcs.parts import ARCS, Graph, Pruner
+from fastparse.arcs.scorer import Scorer
 from fastparse.arcs.search import TreeSearch, groups
 from fastparse.formats.treebank import Treebank
+from fastparse.kernels.arcs.candidates import ALIKE, CONTEXTS, PAIRS, count_contexts
 from fastparse.kernels.arcs.nodes import Attributes
-from fastparse.kernels.arcs.parts import ALIKE
-from fastparse.kernels.arcs.scoring import Scorer
-from fastparse.kernels.core.arrays import Array, Ints
+from fastparse.kernels.core.arrays import Array, Ints, Keys
 from fastparse.kernels.learning.linear import Features
 from fastparse.learning.epochs import sized_steps, training_order
 from fastparse.learning.linear import Choices, Likelihood, fit_online
@@ -20,9 +20,10 @@ from fastparse.learning.naive_bayes import NaiveBayes
 from fastparse.learning.trainer import default_passes
 from fastparse.words.tagged import TaggedCorpus
 
-PRUNER_PASSES, PRUNER_BUDGET = 2, 2e6
+PRUNER_PASSES, PRUNER_BUDGET = 3, 2e6
 PRUNER = Likelihood(rate=0.2)
 PRUNING_MARGIN = 4.7  # nats below a word's best head
+RAREST = 1 / 400  # share of right arcs, below which a context is not even scored
 WORD_DROPOUT = 3.0
 BATCH = 16  # sentences that are searched together, between updates
 _POOL = 1024  # sentences that are sorted by length into batches
@@ -95,6 +96,18 @@ class TrainingSet:
         """The sentences that `chosen` flags, in large groups and without dropout."""
         for group in groups(np.diff(self.treebank.sentences), np.flatnonzero(chosen), kinds):
             yield from self.graphs([group], 0)
+
+
+def likely_contexts(train_set: TrainingSet) -> Keys:
+    """All but those that the treebank shows to be hopeless. A small one rules out few."""
+    counts = np.zeros((PAIRS, CONTEXTS, 2), np.int64)
+    chosen = train_set.usable & (train_set.treebank.sentences[:-1] < PRUNER_BUDGET)
+    for graph, heads in train_set.in_order(chosen, ARCS):
+        graph.connect(None, ARCS)
+        count_contexts(graph.nodes, graph.arcs, heads, counts)
+    likely = counts[..., 1] + 1 >= RAREST * counts.sum(2)
+    contexts: Keys = (likely << np.arange(CONTEXTS, dtype=np.uint64)).sum(1, np.uint64)
+    return contexts
 
 
 def train_pruner(train_set: TrainingSet, blank: Scorer, most: int, alike: int = ALIKE) -> Pruner:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastparse.kernels.core.arrays import FIELDS, Array, Ints, Matrix, Records
 from fastparse.kernels.core.jit import inner, kernel
-from fastparse.kernels.core.simd import load, splat, store
+from fastparse.kernels.core.simd import lane, load, splat, store
 from fastparse.kernels.learning.states import Words
 from fastparse.kernels.words.lexicon import (
     CLUSTER,
@@ -26,7 +26,10 @@ MARKS, CLEARS = 1, 2  # a tag's MARKER field: whether its word marks those after
 COARSE_TAGS = 32
 NOTHING = 0  # the first blank node
 
-_DISTANCES = np.array([0, 1, 2, 3, 4, 5, 6, 6, 6, 6, 6, 7], np.uint16)
+MOST_NODES = 512  # more than any sentence has, and a vector
+_FARTHEST = 11
+_LEFTWARD = np.array([0, 1, 2, 3, 4, 5, 6, 6, 6, 6, 6, 7], np.uint8)
+BUCKETS = np.concatenate([_LEFTWARD[:0:-1] + 7, _LEFTWARD])  # of a word's place less its head's
 DISTANCES = 15
 
 
@@ -44,18 +47,26 @@ class Nodes(NamedTuple):
 
 
 @inner
-def distance_of(nodes: Nodes, dependent: int, head: int) -> Any:
+def element(array: Array, index: int) -> Any:
+    """By its flat index. Rows of a constant width then cost no multiplication."""
+    return np.int64(lane(load(array, index, 1), 0))
+
+
+@inner
+def distance_of(root: int, dependent: int, head: int) -> Any:
     """1 to 7 for a head on the left, 8 to 14 for one on the right, 0 for the root."""
-    bucket = _DISTANCES[np.uint64(min(abs(dependent - head), len(_DISTANCES) - 1))]
-    return (bucket + 7 * (head > dependent)) * (nodes.positions[np.uint64(head)] != 0)
+    place = min(max(dependent - head, -_FARTHEST), _FARTHEST) + _FARTHEST
+    return BUCKETS[np.uint64(place)] * (head != root)
 
 
 @inner
 def alike_between(nodes: Nodes, dependent: int, head: int, like: int) -> Any:
     """How many words between the two have the coarse tag of `like`."""
-    low, high = np.uint64(min(dependent, head)), np.uint64(max(dependent, head) - 1)
-    tag = nodes.records[np.uint64(like), UPOS]
-    return (np.int64(nodes.seen[high, tag]) - nodes.seen[low, tag]) & 255
+    low, high = min(dependent, head), max(dependent, head) - 1
+    tag = element(nodes.records, like * FIELDS + UPOS)
+    return (
+        element(nodes.seen, high * COARSE_TAGS + tag) - element(nodes.seen, low * COARSE_TAGS + tag)
+    ) & 255
 
 
 @inner
@@ -66,11 +77,18 @@ def _blank(nodes: Nodes, node: int, sentence: int, position: int) -> None:
 
 
 @kernel
-def fill_nodes(attributes: Attributes, words: Words, firsts: Ints, nodes: Nodes) -> None:
-    """Sentence `k` takes its words from `firsts[k]` on."""
+def fill_nodes(
+    attributes: Attributes, words: Words, firsts: Ints, lengths: Ints, nodes: Nodes, places: Matrix
+) -> None:
+    """Sentence `k` takes its words from `firsts[k]` on.
+
+    The rows of `places` get each word's node, and its place in `words`.
+    """
     records, seen, tags = nodes.records, nodes.seen, attributes.tags
     _blank(nodes, NOTHING, 0, -1)
+    nodes.roots[0], count = 1, 0
     for sentence in range(len(firsts)):
+        nodes.roots[sentence + 1] = nodes.roots[sentence] + lengths[sentence] + 2
         root, end, marker = nodes.roots[sentence], nodes.roots[sentence + 1] - 1, 0
         _blank(nodes, root, sentence, 0)
         _blank(nodes, end, sentence, -1)
@@ -92,3 +110,4 @@ def fill_nodes(attributes: Attributes, words: Words, firsts: Ints, nodes: Nodes)
             store(seen, node * COARSE_TAGS, load(seen, (node - 1) * COARSE_TAGS, COARSE_TAGS))
             seen[node, record[UPOS]] += 1
             nodes.owners[node], nodes.positions[node] = sentence, node - root
+            places[0, count], places[1, count], count = node, word, count + 1

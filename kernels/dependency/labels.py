@@ -15,10 +15,10 @@ from fastparse.kernels.learning.network import (
     MAX_WIDTH,
     CandidateSets,
     Network,
-    activate,
-    best_class,
+    activate_all,
     find_sets,
-    prefetch_rows,
+    rank_sets,
+    unranked,
 )
 from fastparse.kernels.words.tags import UPOS
 
@@ -27,6 +27,7 @@ from fastparse.kernels.words.tags import UPOS
 SLOTS = ("m", "h", "g", "ml", "mr", "c1", "c2", "cl", "sp", "sn", "h1", "a")
 DISTANCE, SIDE_TAG, SIDE_TAGS, LEFT_CHILDREN, RIGHT_CHILDREN = range(5)  # the arc's fields
 _SLOT_COUNT = len(SLOTS)
+_IN_ORDER = np.arange(LANES)
 _FIRST, _LAST, _PREVIOUS, _NEXT = range(4)
 
 
@@ -58,7 +59,7 @@ def describe_arcs(
         slots[8, k], slots[9, k] = links[word, _PREVIOUS], links[word, _NEXT]
         slots[10, k], slots[11, k] = links[head, _FIRST], arc
         store(records, arc * FIELDS, splat(np.uint16(0), FIELDS))
-        records[arc, DISTANCE] = distance_of(nodes, word, head)
+        records[arc, DISTANCE] = distance_of(word - nodes.positions[word], word, head)
         records[arc, SIDE_TAG] = (head > word) * COARSE_TAGS + records[word, UPOS]
         records[arc, SIDE_TAGS] = records[arc, SIDE_TAG] * COARSE_TAGS + records[head, UPOS]
         while first:
@@ -79,15 +80,19 @@ def _rows(templates: Templates, records: Records, slots: Matrix, first: int, row
 
 @kernel
 def label_arcs(labeller: Labeller, records: Records, slots: Matrix, labels: Ints) -> None:
-    (network, candidates), start = labeller, scratch(np.int64, 0, 1)
-    rows, hidden = scratch(np.uint32, MAX_TEMPLATES, LANES), scratch(np.int16, 0, MAX_WIDTH)
+    """The records of the arcs are the last ones, in order."""
+    (network, candidates), starts = labeller, scratch(np.int64, 0, LANES)
+    rows, hidden = scratch(np.uint32, MAX_TEMPLATES, LANES), scratch(np.int16, LANES, MAX_WIDTH)
+    top = scratch(np.int64, 2, LANES)
     for first in range(0, len(labels), LANES):
         count = _rows(network.templates, records, slots, first, rows)
-        prefetch_rows(network.templates, network.rows, rows, count)
+        find_sets(candidates, records[slots[-1, first] :], count, starts)
+        activate_all(network, rows, count, hidden)
+        rank_sets(
+            network.outputs, hidden, candidates.members, (_IN_ORDER, starts, count), top[0], top[1]
+        )
         for lane in range(count):
-            find_sets(candidates, records[slots[-1, first + lane] :], 1, start)
-            activate(network, rows, lane, hidden)
-            labels[first + lane] = best_class(network.outputs, hidden, candidates.members, start[0])
+            labels[np.uint64(first + lane)] = unranked(top[0, lane])[1]
 
 
 @kernel

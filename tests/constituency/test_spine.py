@@ -2,12 +2,13 @@
 
 import random
 import re
-from itertools import groupby, product
+from itertools import groupby, pairwise, product
 from pathlib import Path
 
 import numpy as np
 import pytest
 import toy
+from scipy.special import log_softmax
 from test_trees import ENGLISH, random_tree
 
 from fastparse import SpineParser, Tree, read_trees
@@ -16,11 +17,13 @@ from fastparse.constituency.spine import search
 from fastparse.constituency.spine.derivations import Adjunction, derive, phrases_of, read_grammar
 from fastparse.constituency.spine.features import atoms_of
 from fastparse.constituency.spine.pruner_training import likelihood_slopes
-from fastparse.constituency.spine.pruning import component_marginals, lattice_of
+from fastparse.constituency.spine.pruning import component_marginals, node_tags, offers_of, prune
+from fastparse.core.strings import offsets_of
 from fastparse.kernels.arcs.nodes import Attributes
-from fastparse.kernels.constituency.spine import chart
+from fastparse.kernels.constituency.spine import items
+from fastparse.kernels.constituency.spine.components import CLASSES, COMPONENTS, WIDTH
 from fastparse.kernels.constituency.spine.grammar import FURTHER, REGULAR, SISTER, TAG
-from fastparse.kernels.constituency.spine.pruning import CLASSES, COMPONENTS, WIDTH
+from fastparse.kernels.constituency.spine.pruning import Lattice
 from fastparse.kernels.learning.states import Words
 from fastparse.parser import from_bytes
 
@@ -38,6 +41,17 @@ def blank_graph(*lengths):
         Attributes(records, np.zeros((1, 2), np.int32)),
     )
     return Graph(attributes, words, 0 * lengths, lengths)
+
+
+def lattice_of(graph, arcs, senses):
+    """From rows of modifier, head and label by head, and rows of node and spine."""
+    arcs, senses = np.array(arcs, np.int32), np.array(senses, np.int32)
+    by_head, by_node = (
+        offsets_of(np.bincount(nodes, minlength=len(graph.free)))
+        for nodes in (arcs[:, 1], senses[:, 0])
+    )
+    arc_scores, sense_scores = (np.zeros(len(rows), np.float32) for rows in (arcs, senses))
+    return Lattice(arcs, arc_scores, by_head, senses[:, 1].copy(), sense_scores, by_node)
 
 
 def projective_trees(size):
@@ -75,14 +89,15 @@ def test_trees_come_back_from_their_derivations():
     trees = [ENGLISH.mark(random_tree(rng, 5)) for _ in range(300)]
     grammar, names, words = read_grammar(trees)
     assert {*grammar.labels[:, 3]} == {SISTER, REGULAR, FURTHER}
-    expected, origin = [], 0
+    expected, offsets = [], offsets_of([len(tree.words()) for tree in trees])
     for tree in trees:
         assert [word.head for word in derive(tree)] == ENGLISH.dependencies(tree)
         for first, end, node in tree.spans()[len(tree.children) == 1 :]:
-            label = TAG if node.word else names.index(node.label) + 1
-            expected.append([origin + first, origin + end, label])
-        origin += len(tree.words())
-    assert phrases_of(grammar, words).tolist() == expected
+            expected.append([first, end, TAG if node.word else names.index(node.label) + 1])
+    words[:, 1] -= offsets[:-1].repeat(np.diff(offsets)) * (words[:, 1] >= 0)
+    rows, sizes = phrases_of(grammar, words, offsets)
+    assert rows.tolist() == expected
+    assert sizes.tolist() == [len(tree.spans()) - (len(tree.children) == 1) for tree in trees]
 
 
 def adjunctions_of(grammar, spines, labels, word, head):
@@ -126,15 +141,15 @@ def parts_of(grammar, spines, heads, joins):
         (position, label), step = joins[word], 1 if word > head else -1
         spine, siblings = positions + grammar.starts[spines[word]], outward(head, step)
         parts += [
-            (chart.SENSE, word, word - 1, min(word + 2, len(heads) + 1), spine, 0),
-            (chart.PAIR, word, head, -1, 0, 0),
-            (chart.ARC, word, head, -1, label + 1, 0),
-            (chart.SITE, word, head, -1, positions + position, label + 1),
-            trigram(chart.SIBLING, word, siblings[: siblings.index(word)]),
-            trigram(chart.INNER, word, outward(word, -step)),
-            trigram(chart.OUTER, word, outward(word, step)),
-            (chart.FIRST, word, edge(word, -1), -1, spine, 0),
-            (chart.LAST, word, edge(word, 1), -1, spine, 0),
+            (items.SENSE, word, word - 1, min(word + 2, len(heads) + 1), spine, 0),
+            (items.PAIR, word, head, -1, 0, 0),
+            (items.ARC, word, head, -1, label + 1, 0),
+            (items.SITE, word, head, -1, positions + position, label + 1),
+            trigram(items.SIBLING, word, siblings[: siblings.index(word)]),
+            trigram(items.INNER, word, outward(word, -step)),
+            trigram(items.OUTER, word, outward(word, step)),
+            (items.FIRST, word, edge(word, -1), -1, spine, 0),
+            (items.LAST, word, edge(word, 1), -1, spine, 0),
         ]
     return parts
 
@@ -174,20 +189,17 @@ def test_the_chart_ranks_every_derivation(size, share):
                 expected[rows] = sum(weight(*p[:4], *atoms[p[4]], *atoms[p[5]]) for p in parts)
 
     arcs = [(word + 1, head + 1, label) for (word, head), own in labels.items() for label in own]
-    senses = [(word + 1, spine) for word, own in offered.items() for spine in own]
-    scored = [
-        (np.array(rows, np.int32), np.zeros(len(rows), np.float32)) for rows in (arcs, senses)
-    ]
-    lattice, too_large = lattice_of(grammar, graph, *scored), np.zeros(1, np.bool_)
-    (candidates,) = search.Workspace(grammar, atoms).forests(graph, lattice, too_large)
+    senses = [(1, 0), *((word + 1, spine) for word, own in offered.items() for spine in own)]
+    lattice, too_large = lattice_of(graph, arcs, senses), np.zeros(1, np.bool_)
+    (candidates,) = search.forests(grammar, graph, lattice, too_large)
     scores = [
-        weight(kind, *(row[:3] - 1), *row[4:])
+        weight(kind, *(row[:3] - 1), *atoms[row[4]], *atoms[row[5]])
         for kind, rows in enumerate(candidates.rows)
         for row in rows
     ]
     chosen, totals = candidates.best(np.array(scores), len(expected) + 1)
-    found = candidates.derivations(chosen)[1].reshape(-1, size, 4)
-    found[:, :, 1] = np.where(found[:, :, 1] < 0, -1, found[:, :, 1] % size)
+    candidates.read(chosen, found := np.zeros((len(chosen), len(graph.free), 4), np.int32))
+    found = found[:-1, graph.words] - (0, 2, 0, 0)  # heads count from the first word
     ranked = sorted(expected, key=expected.get, reverse=True)
     assert len(ranked) >= size**2 and [tuple(map(tuple, rows)) for rows in found.tolist()] == ranked
     assert totals[:, 0] == pytest.approx([*map(expected.get, ranked), -np.inf])
@@ -206,11 +218,67 @@ def test_the_pruners_marginals_and_gradient():
         log_z = np.log(np.exp(scores).sum(2)[trees].prod(1).sum(0))
         return log_z, scores[gold[:, None], np.arange(COMPONENTS), classes].sum() - log_z.sum()
 
-    assert component_marginals(graph, scores)[0][:, 0] == pytest.approx(likelihood(scores)[0], 1e-4)
+    log_z = component_marginals(graph, scores.copy())[0]
+    assert log_z[:, 0] == pytest.approx(likelihood(scores)[0], 1e-4)
     steps = 1e-6 * np.eye(scores.size).reshape(-1, *scores.shape)
     differences = [likelihood(scores + step)[1] - likelihood(scores - step)[1] for step in steps]
     slopes = likelihood_slopes(graph, scores, graph.heads_of(gold), classes)
     assert slopes.ravel() == pytest.approx(np.array(differences) / 2e-6, abs=1e-4)
+
+
+def test_labels_and_spines_are_the_best_within_the_margin(trained, bracket_files):
+    parser, margin = trained("spine"), 12.0
+    model, inventory, grammar = parser.model, parser.model.pruner.inventory, parser.model.grammar
+    sentences = [tree.words()[::-1] for tree in read_trees(bracket_files[1])][:5]  # to leave doubt
+    words = parser.pipeline.predict_tags(parser.pipeline.segment_tokens(sentences)[0])
+    graph = Graph(model.attributes, words, words.sentences[:-1], np.diff(words.sentences))
+    offers = offers_of(grammar, inventory)
+    lattice = prune(grammar, model.pruner, offers, graph, tags := node_tags(graph, words), margin)
+
+    starts, ids, _ = graph.features(model.pruner.scorer)
+    sums = np.add.reduceat(model.pruner.weights[ids].astype(int), starts[:-1])
+    scores = (sums * model.pruner.scorer.unit).astype(np.float32)
+    logs = log_softmax(scores.reshape(-1, COMPONENTS, CLASSES), axis=2)
+    logs += np.log(component_marginals(graph, scores)[1].T)[..., None] / COMPONENTS
+    logs = logs[:, np.arange(COMPONENTS), inventory.classes].sum(2) + inventory.shares
+    dependents, heads = graph.arcs[:, :2].T
+    sides = np.where(graph.nodes.positions[heads] == 0, 0, 1 + (dependents > heads))
+    logs[sides[:, None] != grammar.labels[:, 4]] = -np.inf
+
+    def leaders(values, most):
+        ranked = np.sort(values, axis=None)[::-1][:most] - values.max()
+        return pytest.approx(ranked[ranked > -margin], abs=1e-3)
+
+    def support(node, position):
+        own, (below, phrase) = lattice.arcs[:, 1] == node, grammar.phrases[position - 1 :][:2]
+        parent, child, _, kind, _ = grammar.labels[lattice.arcs[:, 2]].T
+        fits = own & (parent == phrase) & ((kind != SISTER) | (child == below))
+        return lattice.arc_scores[fits].max(initial=inventory.bare[position])
+
+    assert len(lattice.arcs) > 3 * len(graph.words)
+    for node in graph.words:
+        own = lattice.arcs[:, 0] == node
+        assert np.sort(lattice.arc_scores[own])[::-1] == leaders(logs[dependents == node], 48)
+        spines, tops = inventory.spines[tags[node]].max(0), grammar.labels[lattice.arcs[:, 2], 2]
+        for spine, (foot, end) in enumerate(pairwise(grammar.starts)):
+            fits = own & (tops == grammar.phrases[end - 1])
+            spines[spine] += lattice.arc_scores[fits].max(initial=-np.inf)
+            spines[spine] += sum(support(node, position) for position in range(foot + 1, end))
+        kept = lattice.sense_scores[slice(*lattice.senses_of[node : node + 2])]
+        assert kept == (leaders(spines, 12) if spines.max() > -np.inf else pytest.approx([]))
+
+
+def test_forests_outgrow_their_first_room(trained, bracket_files, monkeypatch):
+    parser = trained("spine").with_search(pruning=20).with_options(k_best=3)
+    sentences = [tree.words() for tree in read_trees(bracket_files[1])][:20]
+
+    def lists():
+        return [[tree.score for tree in s.k_best] for s in parser.parse_tokens(sentences).sentences]
+
+    expected = lists()
+    for enough in (1, 300):
+        monkeypatch.setattr(search, "_ENOUGH_EDGES", enough)
+        assert lists() == expected
 
 
 def test_a_forest_that_is_too_large_is_pruned_harder(trained, bracket_files, monkeypatch):

@@ -58,6 +58,26 @@ def test_learns_trees_of_its_class(mst, toy_files):
     assert fastparse.evaluate(toy_files[1], document)["LAS"].f1 > (0.95 if flat else 0.99)
 
 
+def test_a_sentence_that_pruning_leaves_too_few_trees_is_searched_again(mst):
+    def pruned(pruner):
+        arcs = mst.model.arcs._replace(pruner=pruner)
+        return replace(mst, model=replace(mst.model, arcs=arcs)).with_options(confidence=True)
+
+    assert mst.model.arcs.pruner.chained != mst.model.arcs.projective
+    if mst.model.arcs.pruner.chained:
+        return
+    harsh, words = mst.model.arcs.pruner._replace(margin=0.0), TEXT.split()
+    sentences = [random.Random(k).sample(words, 2 + k % 9) for k in range(40)]
+    plain = pruned(harsh).parse_tokens(sentences)
+    ranked = pruned(harsh).with_options(k_best=3, confidence=True).parse_tokens(sentences)
+    assert all(toy.is_tree(sentence.heads.tolist()) for sentence in plain.sentences)
+    assert (ranked.heads == plain.heads).all() and (ranked.deprels == plain.deprels).all()
+    assert ranked.confidences == pytest.approx(plain.confidences, abs=1e-4)
+    assert {len(sentence.k_best) for sentence in ranked.sentences} >= {1, 3}
+    for sentence in ranked.sentences:
+        assert (np.diff([tree.score for tree in sentence.k_best]) <= 1e-4).all()
+
+
 def test_k_best(mst, violations):
     document = mst.with_options(k_best=4, confidence=True).parse(TEXT)
     assert document.heads.tolist() == mst.parse(TEXT).heads.tolist()

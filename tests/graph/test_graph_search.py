@@ -12,13 +12,14 @@ from scipy.sparse import csr_array
 from scipy.special import logsumexp, softmax
 
 import fastparse
+from fastparse.arcs import training as arc_training
 from fastparse.arcs.features import blank_scorers, quantised
-from fastparse.arcs.parts import ARCS, GRANDCHILDREN, SIBLINGS, Graph, Pruner
+from fastparse.arcs.parts import ALL_CONTEXTS, ARCS, GRANDCHILDREN, SIBLINGS, Graph, Pruner
 from fastparse.arcs.search import TreeSearch
 from fastparse.dependency.graph import training
 from fastparse.dependency.graph.model import ArcModel, GraphSettings
 from fastparse.dependency.graph.training import posterior_counts
-from fastparse.kernels.arcs.parts import ARC, HEAD, INNER, OUTER, SIBLING, prune_arcs
+from fastparse.kernels.arcs.parts import ARC, HEAD, INNER, OUTER, SIBLING
 from fastparse.kernels.learning.linear import LAG, WEIGHT
 from fastparse.kernels.words.tags import UPOS
 from fastparse.learning import linear
@@ -39,7 +40,7 @@ def train_set(toy_files):
 
 
 def words_of(train_set, lengths):
-    words = train_set.data.sample(np.arange(9), None)[0]
+    words = train_set.data.sample(np.arange(40), None)[0]
     return words._replace(sentences=np.cumsum([0, *lengths], dtype=np.int32))
 
 
@@ -50,9 +51,13 @@ def graph_of(train_set, lengths, kinds, pruner=None):
     return graph
 
 
-def random_scorer(train_set, kinds, seed=0):
-    blank = blank_scorers(train_set.data, train_set.attributes, kinds)[1]
+def random_scorer(train_set, kinds, seed=0, pruner=False):
+    blank = blank_scorers(train_set.data, train_set.attributes, kinds)[not pruner]
     return quantised(blank, np.random.default_rng(seed).normal(0, 0.2, len(blank.weights)))
+
+
+def random_pruner(train_set, *fields):
+    return Pruner(random_scorer(train_set, ARCS, pruner=True), *fields)
 
 
 @cache
@@ -108,9 +113,7 @@ def test_zero_scores_count_the_trees(train_set, kinds, projective):
 @pytest.mark.parametrize("most", [2, 16])
 @pytest.mark.parametrize(("kinds", "projective"), EXACT)
 def test_k_best_and_marginals(train_set, kinds, projective, most):
-    graph = graph_of(
-        train_set, [5, 1, 4, 2], kinds, Pruner(random_scorer(train_set, ARCS), np.inf, most)
-    )
+    graph = graph_of(train_set, [5, 1, 4, 2], kinds, random_pruner(train_set, np.inf, most))
     assert np.diff(graph.parts.arcs_of).max() <= most + 1
     scores = np.random.default_rng(most).normal(0, 2, graph.bounds[-1]).astype(np.float32)
     search = TreeSearch(graph, projective)
@@ -224,7 +227,7 @@ def test_lbfgs_reaches_the_optimum(train_set):
 @pytest.mark.parametrize("projective", [True, False])
 def test_unlabelled_counts_are_posterior_counts(train_set, projective):
     scorer = random_scorer(train_set, ARCS)
-    model = ArcModel(train_set.attributes, Pruner(scorer, np.inf, 16), scorer, projective)
+    model = ArcModel(train_set.attributes, random_pruner(train_set, np.inf, 16), scorer, projective)
     counts = posterior_counts(model, [words_of(train_set, [4, 5, 2])])
     graph = graph_of(train_set, [4, 5, 2], ARCS)
     features, scores = matrix(graph.features(scorer), len(counts)), graph.scores(scorer)
@@ -271,11 +274,63 @@ def test_a_word_pair_absent_from_the_treebank_changes_its_score(train_set):
     assert abs(scores[0] - scores[1]).max() > 0.05
 
 
-@pytest.mark.parametrize("most", [1, 5, 16])
-def test_pruning_keeps_the_best_arcs(most):
-    random = np.random.default_rng(most)
-    for count in range(1, 70):
-        scores, rows = random.permutation(count).astype(np.float32), np.zeros((count + 1, 4), "i4")
-        rows[:count, HEAD], arcs_of = np.arange(count) + 1, np.array([0, count], np.int32)
-        kept = prune_arcs(scores, 40.0, most, np.zeros(1, np.int32), rows, arcs_of)
-        assert set(rows[:kept, HEAD] - 1) == set(np.argsort(-scores)[:most])
+@pytest.mark.parametrize("chained", [True, False])
+@pytest.mark.parametrize(("margin", "most"), [(np.inf, 1), (np.inf, 16), (1.0, 5)])
+def test_pruning_keeps_the_best_arcs(train_set, margin, most, chained):
+    pruner = random_pruner(train_set, margin, most, ALL_CONTEXTS, chained)
+    full, pruned = (graph_of(train_set, [70, 1, 17, 3], ARCS, own) for own in (None, pruner))
+    scores = full.scores(pruner.scorer)
+    for word in full.words:
+        own, kept = (slice(*graph.parts.arcs_of[word : word + 2]) for graph in (full, pruned))
+        heads, ranked = full.arcs[own, HEAD], np.sort(scores[own])[::-1]
+        good = scores[own] >= ranked[0] - np.float32(margin)
+        if len(ranked) > most:  # ties at the limit are out, unless they are for the best
+            good &= (scores[own] > ranked[most]) | (scores[own] == ranked[0])
+        good &= good.cumsum() <= most
+        assert [*pruned.arcs[kept, HEAD]] == [*heads[good | chained & (heads == word - 1)]]
+
+
+def test_only_hopeless_contexts_go_unscored(train_set, monkeypatch):
+    monkeypatch.setattr(arc_training, "RAREST", 1 / 20)
+    pruner = random_pruner(train_set, np.inf, 64, arc_training.likely_contexts(train_set))
+    graph, heads = next(train_set.in_order(train_set.usable, ARCS))
+    graph.connect(pruner.loosened(), ARCS)
+    before = graph.bounds[1]
+    graph.connect(pruner, ARCS)
+    assert graph.bounds[1] < before / 2 and graph.agree(heads).sum() > 0.99 * len(graph.words)
+
+
+@pytest.mark.parametrize("most", [2, 5, 16])
+def test_the_sparse_chart_agrees_with_the_full_one_even_on_ties(train_set, most):
+    pruner = random_pruner(train_set, np.inf, most, ALL_CONTEXTS, False)
+    graph = graph_of(train_set, [70, 33, 32, 17, 16, 15, 2, 1], ARCS, pruner)
+    scores = np.random.default_rng(most).integers(-2, 3, graph.bounds[1]).astype(np.float32)
+    search = TreeSearch(graph, True)
+    (chosen, totals), (ranked, ranked_totals) = search.best(scores, 1), search.best(scores, 2)
+    assert (chosen[0] == ranked[0]).all() and (totals[0] == ranked_totals[0]).all()
+    assert np.isfinite(totals).all() if most == 16 else np.isinf(totals).any()
+
+
+@pytest.mark.parametrize("kinds", [ARCS, GRANDCHILDREN])
+def test_features_follow_their_templates(train_set, kinds):
+    graph, scorer = graph_of(train_set, [15, 2, 6], kinds), random_scorer(train_set, kinds)
+    (starts, ids, _), records = graph.features(scorer), graph.nodes.records.astype(int)
+
+    def distance(word, head):
+        bucket = np.searchsorted([1, 2, 3, 4, 5, 10], abs(word - head)) + 1 + 7 * (head > word)
+        return bucket * (graph.nodes.positions[head] > 0)
+
+    for part, (word, head, other, _) in enumerate(graph.parts.rows.tolist()):
+        kind = np.searchsorted(graph.bounds, part, "right") - 1
+        between = [*records[min(word, head) + 1 : max(word, head), UPOS]]
+        alike = [between.count(records[node, UPOS]) for node in (head, word)]
+        own = [(distance(word, head) + 6) // 7, distance(word, head), *alike, distance(word, other)]
+        atoms = [*records[[word, head, other, word - 1, word + 1, head - 1, head + 1]].flat, *own]
+        expected = []
+        for offset, shift, arity, *terms in scorer.templates[
+            slice(*scorer.sections[2 * kind : 2 * kind + 2])
+        ].tolist():
+            terms = np.reshape(terms, (-1, 3))[:arity].tolist()
+            key = sum(min(int(atoms[atom]), cap) * factor for atom, cap, factor in terms)
+            expected.append(offset + (key % 2**32 >> shift))
+        assert ids[starts[part] :][: len(expected)].tolist() == expected

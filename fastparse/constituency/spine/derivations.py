@@ -25,7 +25,7 @@ from fastparse.kernels.constituency.spine.grammar import (
     SpineGrammar,
     write_phrases,
 )
-from fastparse.kernels.core.arrays import Array, Matrix
+from fastparse.kernels.core.arrays import Array, Ints, Matrix
 from fastparse.trees.tree import Tree
 
 
@@ -100,12 +100,13 @@ def read_grammar(trees: Iterable[Tree]) -> tuple[SpineGrammar, list[str], Matrix
     return grammar, names.values()[1:], words
 
 
-def phrases_of(grammar: SpineGrammar, words: Matrix) -> Array:
-    """The nodes of derivations in preorder: first word, end, and phrase or TAG."""
-    room = int(np.diff(grammar.starts)[words[:, columns.SPINE]].sum()) + len(words)
-    tables, rows = np.full((3, len(words) + 1, 2), -1, np.int32), np.empty((room, 3), np.int32)
-    rows = rows[: write_phrases(grammar, words, tables, rows)][::-1]
-    return rows[np.lexsort((-rows[:, 1], rows[:, 0]))]
+def phrases_of(grammar: SpineGrammar, words: Matrix, offsets: Ints) -> tuple[Matrix, Array]:
+    """The nodes of derivations in preorder (first word, end, and phrase or TAG), and how many."""
+    spines, starts = words[:, columns.SPINE], grammar.starts
+    room = int((starts[spines + 1] - starts[spines]).sum()) + len(words)
+    tables, rows = np.empty((3, len(words) + 1, 2), np.int32), np.empty((2 * room, 3), np.int32)
+    sizes = np.empty(len(offsets) - 1, np.int64)
+    return rows[: write_phrases(grammar, words, offsets, tables, rows, sizes)], sizes
 
 
 def verify_grammar(grammar: SpineGrammar, phrases: int) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 
 from fastparse.arcs import Attributes
 from fastparse.arcs import features as graph
-from fastparse.kernels.arcs.scoring import EXTRA, Scorer
-from fastparse.kernels.constituency.spine.chart import ATOMS
+from fastparse.arcs.scorer import EXTRA, LABEL_ATOMS, Scorer
+from fastparse.kernels.constituency.spine.components import WIDTH
 from fastparse.kernels.constituency.spine.grammar import (
     CHILD,
     MODIFIER,
@@ -16,7 +16,6 @@ from fastparse.kernels.constituency.spine.grammar import (
     TYPE,
     SpineGrammar,
 )
-from fastparse.kernels.constituency.spine.pruning import WIDTH
 from fastparse.kernels.core.arrays import Matrix
 from fastparse.learning.arrays import row_numbers
 from fastparse.learning.templates import Attribute
@@ -100,7 +99,7 @@ def atoms_of(grammar: SpineGrammar) -> Matrix:
     bottoms = phrases[np.minimum(starts[:-1] + 1, tops)][spine]
     joints = row_numbers(labels[:, [PARENT, CHILD, TYPE, SIDE]])
     tables = (*of_labels, joints), (*of_positions, bottoms)
-    rows = [np.zeros((1, ATOMS)), *(np.column_stack(table) + 1 for table in tables)]
+    rows = [np.zeros((1, LABEL_ATOMS)), *(np.column_stack(table) + 1 for table in tables)]
     return np.concatenate(rows).astype(np.uint16).astype(np.int32)
 
 
@@ -113,7 +112,7 @@ def blank_scorers(
     for table, own in zip(tables, (_OF_LABELS, _OF_POSITIONS), strict=True):
         for column, (name, size) in enumerate(zip(own, (table.max(0) + 1).tolist(), strict=True)):
             names[name] = Attribute(EXTRA + column, size)
-            names[f"{name}2"] = Attribute(EXTRA + ATOMS + column, size)
+            names[f"{name}2"] = Attribute(EXTRA + LABEL_ATOMS + column, size)
     rows = 1 << max(len(corpus.treebank.form).bit_length(), 12)
 
     both = partial(graph.with_clusters, corpus)

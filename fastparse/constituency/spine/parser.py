@@ -1,6 +1,8 @@
 """The spine parser of Carreras, Collins and Koo (2008)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,6 +17,8 @@ from fastparse.arcs import (
     verify_scorer,
 )
 from fastparse.arcs.features import node_attributes
+from fastparse.arcs.parts import pruner_defaults
+from fastparse.arcs.scorer import hashers_of
 from fastparse.constituency.parser import (
     ConstituencyModel,
     ConstituencyParser,
@@ -33,16 +37,20 @@ from fastparse.constituency.spine.pruning import (
     MOST_HEADS,
     LabelPruner,
     node_tags,
+    offers_of,
     prune,
     verify_label_pruner,
 )
-from fastparse.constituency.spine.search import SpineForest, Workspace
+from fastparse.constituency.spine.search import forests
 from fastparse.constituency.spine.training import DerivationSet, train_scorer
 from fastparse.core.errors import InputError
 from fastparse.core.modelfile import require
 from fastparse.core.settings import setting
-from fastparse.kernels.constituency.spine.chart import KINDS
-from fastparse.kernels.constituency.spine.grammar import SPINE, TAG, SpineGrammar
+from fastparse.core.strings import ranges
+from fastparse.kernels.arcs.keys import Hasher
+from fastparse.kernels.constituency.spine.grammar import HEAD_WORD, SPINE, TAG, SpineGrammar
+from fastparse.kernels.constituency.spine.items import KINDS
+from fastparse.kernels.constituency.spine.pruning import Offers
 from fastparse.kernels.core.arrays import Array, Matrix
 from fastparse.kernels.learning.states import Words
 from fastparse.words.tagged import TaggedCorpus
@@ -66,6 +74,7 @@ class SpineModel(ConstituencyModel[SpineSettings]):
 
     Settings = SpineSettings
     search_settings = ("pruning", "max_length")
+    added_parts = pruner_defaults("pruner.heads")
 
     attributes: Attributes
     grammar: SpineGrammar
@@ -92,40 +101,54 @@ class SpineModel(ConstituencyModel[SpineSettings]):
         scorer = train_scorer(gold_set, grammar, pruned, blank, settings.epochs)
         return cls(settings, categories, attributes, grammar, atoms_of(grammar), pruner, scorer)
 
-    def _parses(self, candidates: SpineForest, tags: Matrix, group: Array, k: int) -> Parses:
-        graph = candidates.graph
-        scores = graph.scores(self.scorer, candidates.rows) + candidates.priors()
-        chosen, totals = candidates.best(scores, k)
-        (nodes, words), found = candidates.derivations(chosen), np.nonzero(totals > -np.inf)
-        priors = self.pruner.inventory.spines[tags[nodes], words[:, SPINE, None]]
-        own = tags[nodes, (priors[:, 1] > priors[:, 0] + RUNNER_UP_HANDICAP).astype(np.intp)]
-        rows, sentences = phrases_of(self.grammar, words), candidates.sentences[found[1]]
-        first, phrase, tag_count = rows[:, 0].copy(), rows[:, 2], len(self.categories.punctuation)
-        rows[:, 2] = np.where(phrase == TAG, own[first], tag_count + phrase - 1)
-        rows[:, :2] += (graph.nodes.positions[nodes[first]] - 1 - first)[:, None]
-        sizes = np.diff(np.searchsorted(first, np.cumsum(graph.lengths[sentences])), prepend=0)
-        return Parses(group[sentences], totals[found], sizes, rows)
+    @cached_property
+    def _hashers(self) -> list[Hasher]:
+        return hashers_of(self.scorer, self.atoms)
+
+    @cached_property
+    def _offers(self) -> Offers:
+        return offers_of(self.grammar, self.pruner.inventory)
+
+    def _parses(self, graph: Graph, tags: Matrix, derivations: Array, totals: Array) -> Parses:
+        """From `derivations[rank, node]` and `totals[rank, sentence]`, by the graph's numbers."""
+        ranks, sentences = (totals > -np.inf).nonzero()
+        lengths = graph.lengths[sentences]
+        nodes, offsets = ranges(graph.nodes.roots[sentences] + 1, lengths)
+        words, pairs = derivations[ranks.repeat(lengths), nodes], tags[nodes]
+        words[:, HEAD_WORD] = graph.nodes.positions[words[:, HEAD_WORD]] - 1
+        priors = self.pruner.inventory.spines[pairs, words[:, SPINE, None]]
+        own = np.where(priors[:, 1] > priors[:, 0] + RUNNER_UP_HANDICAP, pairs[:, 1], pairs[:, 0])
+        rows, sizes = phrases_of(self.grammar, words, offsets)
+        is_tag = rows[:, 2] == TAG
+        rows[:, 2] += len(self.categories.punctuation) - 1
+        rows[is_tag, 2] = own
+        return Parses(sentences, totals[ranks, sentences], sizes, rows)
+
+    def _search(
+        self, words: Words, group: Array, k: int, margin: float, tries: int
+    ) -> Iterator[Parses]:
+        """Of some sentences, longest first. Those that get no derivation are pruned differently."""
+        firsts = words.sentences[group]
+        graph = Graph(self.attributes, words, firsts, words.sentences[group + 1] - firsts)
+        tags, too_large = node_tags(graph, words), np.zeros(len(group), np.bool_)
+        derivations = np.empty((k, len(tags), 4), np.int32)
+        totals = np.full((k, len(group)), -np.inf)
+        lattice = prune(self.grammar, self.pruner, self._offers, graph, tags, margin)
+        for candidates in forests(self.grammar, graph, lattice, too_large):
+            scores = candidates.parts.scores(self._hashers, self.scorer) + candidates.priors()
+            chosen, totals[:, candidates.sentences] = candidates.best(scores, k)
+            candidates.read(chosen, derivations)
+        parses = self._parses(graph, tags, derivations, totals)
+        yield parses._replace(sentences=group[parses.sentences])
+        if tries > 1 and (failed := totals[0] == -np.inf).any():
+            for again, factor in (too_large, _NARROWER), (failed & ~too_large, _WIDER):
+                if again.any():
+                    yield from self._search(words, group[again], k, margin * factor, tries - 1)
 
     def search(self, words: Words, k: int, scored: bool = False) -> Parses:
-        """A sentence that has no derivation is pruned again, differently."""
-        workspace, lengths = Workspace(self.grammar, self.atoms), np.diff(words.sentences)
-        pending = (lengths > 0) & (lengths <= self.settings.max_length)
-        margins = np.full(len(lengths), float(self.settings.pruning))
-        parts: list[Parses] = []
-        for _ in range(_ATTEMPTS):
-            jobs = [
-                (own, group)
-                for own in np.unique(margins[pending]).tolist()
-                for group in groups(lengths, np.flatnonzero(pending & (margins == own)), ARCS)
-            ]
-            for own, group in jobs:
-                graph = Graph(self.attributes, words, words.sentences[group], lengths[group])
-                tags, too_large = node_tags(graph, words), np.zeros(len(group), np.bool_)
-                lattice = prune(self.grammar, self.pruner, graph, tags, own)
-                for candidates in workspace.forests(graph, lattice, too_large):
-                    parts.append(self._parses(candidates, tags, group, k))
-                    pending[group[candidates.sentences]] = False
-                margins[group] *= np.where(too_large, _NARROWER, _WIDER)
+        lengths, parts = np.diff(words.sentences), list[Parses]()
+        for group in groups(lengths, self.searchable(lengths), ARCS):
+            parts += self._search(words, group, k, self.settings.pruning, _ATTEMPTS)
         return Parses.join(parts)
 
     def verify(self, tags: int) -> None:

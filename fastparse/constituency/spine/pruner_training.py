@@ -10,13 +10,12 @@ from fastparse.constituency.spine.pruning import (
     MOST_HEADS,
     LabelPruner,
     component_marginals,
+    offers_of,
     prune,
 )
 from fastparse.constituency.spine.training import DerivationSet
 from fastparse.core.modelfile import aligned_buffer
-from fastparse.core.strings import offsets_of
-from fastparse.kernels.constituency.spine import pruning as kernels
-from fastparse.kernels.constituency.spine.chart import Lattice
+from fastparse.kernels.constituency.spine import components as kernels
 from fastparse.kernels.constituency.spine.grammar import (
     CHILD,
     HEAD_WORD,
@@ -30,7 +29,7 @@ from fastparse.kernels.constituency.spine.grammar import (
     TYPE,
     SpineGrammar,
 )
-from fastparse.kernels.constituency.spine.pruning import Inventory
+from fastparse.kernels.constituency.spine.pruning import Inventory, Lattice
 from fastparse.kernels.core.arrays import Array, Floats, Ints, Matrix
 from fastparse.kernels.core.generic import specialise
 from fastparse.learning.arrays import row_numbers
@@ -58,7 +57,6 @@ def take_inventory(grammar: SpineGrammar, derivations: Matrix, tags: Ints, size:
     counts, copies = np.bincount(labels), kind != SISTER
     components = column[PARENT], row_numbers(column[CHILD] * ~copies, kind), column[MODIFIER]
     classes = np.column_stack([_classes(values, counts) for values in components]).astype(np.int32)
-    groups = (side * kernels.CLASSES + classes[:, 0]) * kernels.CLASSES + classes[:, 1]
     cells = row_numbers(classes, side)
 
     offered = np.zeros((size, len(grammar.starts) - 1))
@@ -71,8 +69,6 @@ def take_inventory(grammar: SpineGrammar, derivations: Matrix, tags: Ints, size:
         priors = np.log(offered / np.maximum(offered.sum(1, keepdims=True), 1))
     return Inventory(
         classes,
-        np.argsort(groups, kind="stable").astype(np.int32),
-        offsets_of(np.bincount(groups, minlength=kernels.GROUPS)),
         np.log(counts / np.bincount(cells, counts)[cells]).astype(np.float32),
         priors.astype(np.float32),
         np.log(bare).astype(np.float32),
@@ -81,7 +77,8 @@ def take_inventory(grammar: SpineGrammar, derivations: Matrix, tags: Ints, size:
 
 def likelihood_slopes(graph: Graph, scores: Floats, heads: Ints, classes: Array) -> Floats:
     """The gradient in `scores` of the CRFs' log likelihoods of the gold heads and `classes`."""
-    slopes = -component_marginals(graph, scores)[1].reshape(kernels.WIDTH, -1).T.copy()
+    _, marginals, sums = component_marginals(graph, odds := scores.copy())
+    slopes: Floats = np.exp(odds) * (-marginals / sums).T.repeat(kernels.CLASSES, 1)
     right = np.flatnonzero(graph.agree(heads))
     slopes[right[:, None], classes + kernels.CLASSES * np.arange(kernels.COMPONENTS)] += 1
     return slopes
@@ -98,7 +95,7 @@ def train_label_pruner(gold_set: DerivationSet, inventory: Inventory, blank: Sco
         graph, _, gold = gold_set.sample(batch)
         graph.connect(first, ARCS, kept := gold[:, HEAD_WORD].copy(), alike=ALIKE)
         own, scores = graph.features(blank), np.empty((len(graph.arcs), kernels.WIDTH), np.float32)
-        specialise(kernels.sum_rows, np.float32)(own, state, scores)
+        specialise(kernels.sum_rows, np.float32)(own, state, 1.0, scores)
         classes = inventory.classes[gold[graph.words, LABEL]]
         slopes = likelihood_slopes(graph, scores, kept, classes)
         kernels.climb_rows(own, slopes, _NEGLIGIBLE, RATE, state, squares)
@@ -118,8 +115,9 @@ def prune_held_out(
 
     A pruner is too sure of its own training data, and would hide the errors that parsing will meet.
     """
+    offers = offers_of(grammar, inventory)
     for half, others in gold_set.halves():
         pruner = train_label_pruner(others, inventory, blank)
         for _, batch in steps("pruning", half.batches(1)):
             graph, tags, _ = half.sample(batch)
-            yield batch, prune(grammar, pruner, graph, tags, margin)
+            yield batch, prune(grammar, pruner, offers, graph, tags, margin)

@@ -1,34 +1,37 @@
 """Pruning by the marginals of three first-order CRFs, one for each component of a label."""
 
+import math
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastparse.arcs import ARCS, DEPENDENT, HEAD, Graph, Pruner, Scorer, TreeSearch, verify_scorer
+from fastparse.arcs import ARCS, Graph, Pruner, Scorer, TreeSearch, verify_scorer
+from fastparse.core.dispatch import direct
 from fastparse.core.modelfile import require, within
-from fastparse.core.strings import NO_INTS, offsets_of
+from fastparse.core.strings import offsets_of
+from fastparse.kernels.arcs.parts import index_children
+from fastparse.kernels.constituency.spine import components
 from fastparse.kernels.constituency.spine import pruning as kernels
-from fastparse.kernels.constituency.spine.chart import SITE_SENSE, Lattice, list_sites
+from fastparse.kernels.constituency.spine.components import CLASSES, COMPONENTS, WIDTH
 from fastparse.kernels.constituency.spine.grammar import MODIFIER, SIDE, SpineGrammar
 from fastparse.kernels.constituency.spine.pruning import (
-    ARC_LABEL,
-    CLASSES,
-    COMPONENTS,
-    GROUPS,
-    WIDTH,
+    MOST_ARCS,
+    MOST_SPINES,
     Inventory,
-    Shortlist,
+    Lattice,
+    Offers,
 )
-from fastparse.kernels.core.arrays import Array, Floats, Ints, Matrix
+from fastparse.kernels.core.arrays import Array, Floats, Matrix
 from fastparse.kernels.core.generic import specialise
 from fastparse.kernels.learning.states import Words
 
 ALIKE = 256  # any word is a candidate head: the last comma of a list is far from its first noun
 MOST_HEADS = 32  # that the first pass leaves a word
 _HEAD_SHARE = 0.9  # the first pass's margin, to that of labelled arcs
-_ARCS_A_NAT, _MOST_ARCS, _MOST_SPINES = 4, 64, 16  # that a word keeps; a spine for each nat
+_ARCS_A_NAT = 4  # that a word keeps; a spine for each nat
 _FAINTEST = 1e-15  # marginal of an unlabelled arc, so that logs stay finite
+_choose_labels, _choose_spines = direct(kernels.choose_labels), direct(kernels.choose_spines)
 
 
 class LabelPruner(NamedTuple):
@@ -38,125 +41,104 @@ class LabelPruner(NamedTuple):
     inventory: Inventory
 
 
-def component_marginals(graph: Graph, scores: Floats) -> tuple[Array, Floats]:
-    """From `scores[arc, component * CLASSES + class]`, each CRF's log partitions over labelled
-    projective trees, and `marginals[component, class, arc]`.
+def offers_of(grammar: SpineGrammar, inventory: Inventory) -> Offers:
+    sizes = 3, *[CLASSES] * COMPONENTS
+    cells = np.ravel_multi_index((grammar.labels[:, SIDE], *inventory.classes.T), sizes)
+    shares = np.full(math.prod(sizes), -np.inf, np.float32)
+    np.maximum.at(shares, cells, inventory.shares)
+    return Offers(
+        np.argsort(cells, kind="stable").astype(np.int32),
+        offsets_of(np.bincount(cells, minlength=len(shares))),
+        shares,
+        np.argsort(-inventory.spines, axis=1, kind="stable").astype(np.int32),
+    )
+
+
+def component_marginals(graph: Graph, scores: Floats) -> tuple[Array, Floats, Floats]:
+    """Each CRF's log partitions over labelled projective trees, and `marginals[component, arc]`.
+
+    It takes from `scores[arc, component * CLASSES + class]` the best of each component. The
+    exponential of what is left, over the `sums[component, arc]` that come last, is a class's share.
     """
-    odds = np.ascontiguousarray(scores.T).reshape(COMPONENTS, CLASSES, -1)
-    peaks = odds.max(1)
-    odds = np.exp(np.maximum(odds - peaks[:, None], -50))
-    totals = peaks + np.log(sums := odds.sum(1))
-    log_z, arcs = map(np.stack, zip(*map(TreeSearch(graph, True).expect, totals), strict=True))
-    return log_z, odds * (np.maximum(arcs, _FAINTEST) / sums)[:, None]
-
-
-def _shortlist(nodes: int, room: float) -> Shortlist:
-    shape = nodes, max(round(room), 1)
-    return Shortlist(np.zeros(shape, np.int64), np.full(shape, -np.inf, np.float32))
-
-
-def _survivors(shortlist: Shortlist, margin: float) -> tuple[Array, Array, Array]:
-    """Nodes, items, and scores less the node's best."""
-    items, scores = shortlist
-    nodes, places = np.nonzero(scores > scores[:, :1] - np.float32(margin))
-    return nodes, items[nodes, places], scores[nodes, places] - scores[nodes, 0]
-
-
-def _offsets(owners: Array, count: int) -> Ints:
-    return offsets_of(np.bincount(owners, minlength=count))
-
-
-def lattice_of(
-    grammar: SpineGrammar, graph: Graph, arcs: tuple[Matrix, Floats], senses: tuple[Matrix, Floats]
-) -> Lattice:
-    """From scored rows: labelled arcs by head and dependent, and words' nodes with spines."""
-    size, roots, heads = len(graph.free), graph.nodes.roots[:-1], arcs[0][:, HEAD]
-    places = np.searchsorted(senses[0][:, 0], roots)
-    rows = np.insert(senses[0], places, roots[:, None] * [1, 0], 0)  # a root takes any spine
-    (nodes, spines), scores = rows.T.astype(np.int32, order="C"), np.insert(senses[1], places, 0)
-    room = np.bincount(nodes, np.diff(grammar.starts)[spines], size)[heads].sum()
-    lattice = Lattice(
-        spines,
-        scores,
-        _offsets(nodes, size),
-        arcs[0],
-        arcs[1],
-        arcs_of=_offsets(heads, size),
-        sites=np.empty((int(room), 4), np.int32),
-        sites_of=np.empty(len(heads) + 1, np.int32),
-        by_sense=NO_INTS,
-        by_sense_of=NO_INTS,
-    )
-    sites = lattice.sites[: list_sites(grammar, lattice, graph.nodes.positions[heads] == 0)].copy()
-    return lattice._replace(
-        sites=sites,
-        by_sense=np.argsort(sites[:, SITE_SENSE], kind="stable").astype(np.int32),
-        by_sense_of=_offsets(sites[:, SITE_SENSE], len(spines)),
-    )
+    peaks, sums = np.empty((2, COMPONENTS, len(scores)), np.float32)
+    components.sum_classes(scores, peaks, sums)
+    log_z, marginals = TreeSearch(graph, True).expect_each(peaks + np.log(sums))
+    return log_z, np.maximum(marginals, np.float32(_FAINTEST)), sums
 
 
 def node_tags(graph: Graph, words: Words) -> Matrix:
     """Each node's tag and runner-up, with the tag again where it has no runner-up."""
     tags, runners_up = words.tags[graph.sources], words.runners_up[graph.sources]
     both = np.zeros((len(graph.free), 2), np.int32)
-    both[graph.words] = np.column_stack([tags, np.where(runners_up < 0, tags, runners_up)])
+    both[graph.words, 0], both[graph.words, 1] = tags, np.where(runners_up < 0, tags, runners_up)
     return both
 
 
-def _likely_arcs(pruner: LabelPruner, graph: Graph, margin: float) -> tuple[Array, Floats]:
+def _likely_arcs(
+    pruner: LabelPruner, offers: Offers, graph: Graph, margin: float
+) -> tuple[Matrix, Floats]:
+    """By modifier."""
     graph.connect(pruner.heads._replace(margin=_HEAD_SHARE * margin), ARCS, alike=ALIKE)
-    sums = np.empty((len(graph.arcs), WIDTH), np.float32)
-    specialise(kernels.sum_rows, np.int8)(graph.features(pruner.scorer), pruner.weights, sums)
-    marginals = component_marginals(graph, sums * np.float32(pruner.scorer.unit))[1]
+    classes = np.empty((len(graph.arcs), WIDTH), np.float32)
+    features = graph.features(pruner.scorer)
+    specialise(components.sum_rows, np.int8)(features, pruner.weights, pruner.scorer.unit, classes)
+    _, marginals, sums = component_marginals(graph, classes)
     # The plain product would cube the marginal of the unlabelled arc, and lose too many heads.
-    logs = np.log(marginals) - np.float32(1 - 1 / COMPONENTS) * np.log(marginals.sum(1))[:, None]
-    best = _shortlist(len(graph.free), min(_ARCS_A_NAT * margin, _MOST_ARCS))
-    kernels.choose_labels(pruner.inventory, graph.nodes, graph.arcs, logs, margin, best)
-    _, items, scores = _survivors(best, margin)
-    arcs, labels = np.divmod(items, len(pruner.inventory.shares))
-    return np.column_stack([graph.arcs[arcs, :ARC_LABEL], labels]), scores
-
-
-def _likely_senses(
-    grammar: SpineGrammar,
-    inventory: Inventory,
-    tags: Matrix,
-    arcs: Matrix,
-    scores: Floats,
-    margin: float,
-) -> tuple[Array, Floats]:
-    tops = np.full((len(tags), grammar.phrases.max() + 1), -np.inf, np.float32)
-    np.maximum.at(tops, (arcs[:, DEPENDENT], grammar.labels[arcs[:, ARC_LABEL], MODIFIER]), scores)
-    best = _shortlist(len(tags), min(margin, _MOST_SPINES))
-    arcs_of = _offsets(arcs[:, HEAD], len(tags))
-    kernels.choose_spines(grammar, inventory, tags, arcs, arcs_of, scores, tops, margin, best)
-    nodes, spines, scores = _survivors(best, margin)
-    return np.column_stack([nodes, spines]), scores
+    peaks = np.log(marginals).sum(0) / np.float32(COMPONENTS) - np.log(sums.prod(0))
+    most = max(round(min(_ARCS_A_NAT * margin, MOST_ARCS)), 1)
+    room = most * len(graph.words)
+    rows, scores = np.empty((room, 3), np.int32), np.empty(room, np.float32)
+    count = _choose_labels(
+        pruner.inventory,
+        offers,
+        graph.nodes,
+        graph.parts,
+        peaks,
+        classes,
+        margin,
+        most,
+        rows,
+        scores,
+    )
+    return rows[:count], scores[:count]
 
 
 def prune(
-    grammar: SpineGrammar, pruner: LabelPruner, graph: Graph, tags: Matrix, margin: float
+    grammar: SpineGrammar,
+    pruner: LabelPruner,
+    offers: Offers,
+    graph: Graph,
+    tags: Matrix,
+    margin: float,
 ) -> Lattice:
     """Keep the labelled arcs within `margin` nats of their word's best, and spines to suit them."""
-    arcs, scores = _likely_arcs(pruner, graph, margin := float(margin))
-    order = np.lexsort((arcs[:, DEPENDENT], arcs[:, HEAD]))
-    by_head = arcs[order].astype(np.int32), scores[order]
-    senses = _likely_senses(grammar, pruner.inventory, tags, *by_head, margin)
-    return lattice_of(grammar, graph, by_head, senses)
+    (arcs, scores), nodes = _likely_arcs(pruner, offers, graph, margin := float(margin)), len(tags)
+    order, arcs_of = np.empty(len(arcs), np.int32), np.zeros(nodes + 2, np.int32)
+    index_children(arcs, order, arcs_of)
+    most = max(round(min(margin, MOST_SPINES)), 1)
+    lattice = Lattice(
+        arcs.take(order, 0),
+        scores.take(order),
+        arcs_of[:-1],
+        np.empty(most * nodes, np.int32),
+        np.empty(most * nodes, np.float32),
+        np.empty(nodes + 1, np.int32),
+    )
+    phrases = max(grammar.labels[:, MODIFIER].max(), grammar.phrases.max()) + 1
+    tops = np.full((nodes, phrases), -np.inf, np.float32)
+    count = _choose_spines(
+        grammar, pruner.inventory, offers, graph.nodes, tags, tops, margin, most, lattice
+    )
+    spines, scores = lattice.spines[:count].copy(), lattice.sense_scores[:count].copy()
+    return lattice._replace(spines=spines, sense_scores=scores)
 
 
 def verify_label_pruner(pruner: LabelPruner, grammar: SpineGrammar, tags: int) -> None:
-    inventory = pruner.inventory
-    classes, members, members_of = inventory.classes, inventory.members, inventory.members_of
-    shares, spines, bare = inventory.shares, inventory.spines, inventory.bare
+    classes, shares, spines, bare = pruner.inventory
     verify_scorer(pruner.scorer, {ARCS})
     require(len(pruner.weights) == len(pruner.scorer.weights), "the pruner")
-    require(len(classes) == len(members) == len(shares) == len(grammar.labels), "the pruner")
-    require(within(classes, CLASSES) and within(members, len(members)), "the pruner")
-    sides = np.searchsorted(members_of, np.arange(len(members)), "right") - 1
-    require(len(members_of) == GROUPS + 1 and within(members_of, len(members) + 1), "the pruner")
-    require(within(np.diff(members_of), len(members) + 1), "the pruner")
-    require(np.array_equal(sides // CLASSES**2, grammar.labels[members, SIDE]), "the pruner")
+    require(len(classes) == len(shares) == len(grammar.labels), "the pruner")
+    require(within(classes, CLASSES), "the pruner")
     require(spines.shape == (tags, len(grammar.starts) - 1), "the spines")
     require(len(bare) == len(grammar.phrases), "the spines")
     require((spines <= 0).all() and np.isfinite(np.append(shares, bare)).all(), "the spines")

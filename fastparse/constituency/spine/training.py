@@ -8,12 +8,15 @@ import numpy as np
 
 from fastparse.arcs import ARCS, Graph, Scorer
 from fastparse.arcs.features import quantised
+from fastparse.arcs.scorer import hashers_of
 from fastparse.arcs.training import WORD_DROPOUT, TrainingSet
 from fastparse.constituency.spine.features import atoms_of
 from fastparse.constituency.spine.pruning import node_tags
-from fastparse.constituency.spine.search import SpineForest, Workspace
-from fastparse.kernels.constituency.spine.chart import Lattice
+from fastparse.constituency.spine.search import SpineForest, forests
+from fastparse.kernels.arcs.keys import Hasher
 from fastparse.kernels.constituency.spine.grammar import HEAD_WORD, SPINE, SpineGrammar
+from fastparse.kernels.constituency.spine.items import SENSE, SITE
+from fastparse.kernels.constituency.spine.pruning import Lattice
 from fastparse.kernels.core.arrays import Array, Matrix
 from fastparse.kernels.learning.linear import Features
 from fastparse.learning.epochs import shuffled, steps
@@ -58,26 +61,27 @@ class DerivationSet(TrainingSet):
 class DerivationExamples:
     """Some sentences with their gold derivations, as the perceptron searches them."""
 
-    def __init__(self, candidates: SpineForest, gold: Matrix, scorer: Scorer) -> None:
+    def __init__(self, candidates: SpineForest, gold: Matrix, hashers: list[Hasher]) -> None:
         """`gold` has a row for each node. The target is the nearest derivation that pruning leaves.
 
         Putting pruned gold parts back would teach that what the pruner dislikes is always right.
         """
-        self._candidates, self._scorer = candidates, scorer
-        right = np.zeros(len(candidates.kinds), np.float32)
-        parts, nodes, spines = candidates.senses()
-        right[parts] = gold[nodes, SPINE] == spines
-        parts, nodes, columns = candidates.adjunctions()
-        right[parts] = (same := gold[nodes, HEAD_WORD:] == columns)[:, 0] * (1 + same.sum(1))
+        self._candidates, self._hashers = candidates, hashers
+        right = np.zeros(candidates.bounds[-1], np.float32)
+        nodes, spines = candidates.senses()
+        right[candidates.of_kind(SENSE)] = gold[nodes, SPINE] == spines
+        nodes, columns = candidates.adjunctions()
+        same = gold[nodes, HEAD_WORD:] == columns
+        right[candidates.of_kind(SITE)] = same[:, 0] * (1 + same.sum(1))
         self._priors = candidates.priors()
         self.gold = candidates.best(right + _TIE_BREAK * self._priors, 1)[0][0]
-        self.costs = COSTS[candidates.kinds] * ~self.gold
+        self.costs = COSTS.repeat(candidates.counts) * ~self.gold
 
     def best(self, scores: Array, k: int) -> tuple[Array, Array]:
         return self._candidates.best(scores + self._priors, k)
 
     def features(self) -> Features:
-        return self._candidates.graph.features(self._scorer, self._candidates.rows)
+        return self._candidates.parts.features(self._hashers)
 
 
 def train_scorer(
@@ -88,13 +92,13 @@ def train_scorer(
     epochs: int,
 ) -> Scorer:
     """`pruned` holds batches of sentences with their lattices. They take a new order each epoch."""
-    random, workspace = gold_set.random, Workspace(grammar, atoms_of(grammar))
+    random, hashers = gold_set.random, hashers_of(blank, atoms_of(grammar))
     batches = [pruned[k] for k in shuffled(len(pruned), epochs, random)]
 
     def examples() -> Iterator[tuple[float, DerivationExamples]]:
         for age, (batch, lattice) in steps("parser", batches):
             graph, _, gold = gold_set.sample(batch)
-            for candidates in workspace.forests(graph, lattice, np.zeros(len(batch), np.bool_)):
-                yield age, DerivationExamples(candidates, gold, blank)
+            for candidates in forests(grammar, graph, lattice, np.zeros(len(batch), np.bool_)):
+                yield age, DerivationExamples(candidates, gold, hashers)
 
     return quantised(blank, fit_online(PERCEPTRON, len(blank.weights), examples()))

@@ -10,7 +10,7 @@ from fastparse.core.batch import Batch
 from fastparse.core.errors import InputError
 from fastparse.core.strings import digests, pack
 from fastparse.formats import conllu
-from fastparse.kernels.arcs.parts import FREE, NOT_ROOT
+from fastparse.kernels.arcs.candidates import FREE, NOT_ROOT
 from fastparse.kernels.core.arrays import Array, Ints
 from fastparse.kernels.formats.conllu_reader import NO_HEAD
 from fastparse.words.tagger import has_value

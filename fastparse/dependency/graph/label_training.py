@@ -19,16 +19,15 @@ from fastparse.learning.windows import learn_candidates
 from fastparse.words.tagged import TaggedCorpus
 
 TEMPLATES = """
-    m.word, h.word, m.tag, h.tag, m.pos, h.pos, m.upos, h.upos, m.case, m.runner_up, h.runner_up,
-    m.shape,
-    m.suffix3, g.pos, ml.pos, mr.pos, ml.common, mr.common, c1.common, c1.pos, c2.common, c2.pos,
-    cl.pos, sp.pos, sn.pos, sp.common, sn.common, h1.common, h1.pos, a.distance, a.left a.right,
-    a.tags, h.frequent c1.common, h.agreement m.agreement
+    m.word, h.word, m.tag, h.tag, m.pos, h.pos, m.case, m.runner_up, h.runner_up, m.suffix3, g.pos,
+    ml.pos, ml.common, mr.common, c1.common, c1.pos, c2.common, c2.pos, cl.pos, sp.pos, sn.pos,
+    sp.common, sn.common, h1.common, a.distance, a.tags, h.frequent c1.common,
+    h.agreement m.agreement
 """
 CLUSTERED = ", m.cluster, h.cluster, m.bits6, h.bits6"
 SETTINGS = Hyperparameters(rate=0.1, damping=1, word_dropout=3, hidden_dropout=0.1)
 PASSES, BUDGET = 8, 10e6
-THRESHOLD = 0.0005
+THRESHOLD = 0.002
 ROOM = 0.3  # of a size budget
 
 

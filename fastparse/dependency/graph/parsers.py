@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from fastparse.arcs import DEPENDENT, TreeSearch
-from fastparse.arcs.parts import ARCS, SIBLINGS, Graph, verify_pruner, verify_scorer
+from fastparse.arcs import DEPENDENT, TreeSearch, verify_scorer
+from fastparse.arcs.parts import ARCS, SIBLINGS, Graph, Pruner, pruner_defaults, verify_pruner
 from fastparse.core.batch import Batch
 from fastparse.core.modelfile import require
+from fastparse.core.strings import ranges
 from fastparse.dependency.graph.constraints import (
     Constraints,
 )
@@ -33,19 +34,41 @@ class _Trees(RankedTrees):
         self.model = model
 
     def solve(self, group: Array, constraints: Constraints | None, crossing: bool) -> None:
+        pruner = self.model.arcs.pruner
+        if constraints:  # a fixed head can make good use of arcs that are otherwise unlikely
+            self._solve(group, pruner.loosened(), constraints, crossing)
+            return
+        self._solve(group, pruner, None, crossing)
+        if not pruner.chained and len(short := group[self.totals[-1, group] == -np.inf]):
+            self._widen(short, pruner.loosened())
+
+    def _widen(self, group: Array, pruner: Pruner) -> None:
+        """Search again where pruning left too few trees. A best tree that was found stays first."""
+        lengths, tables = self.pieces.lengths[group], (self.heads, self.classes, self.confidence)
+        words, offsets = ranges(self.pieces.firsts[group], lengths)
+        before, totals = [table[:, words] for table in tables], self.totals[:, group]
+        self._solve(group, pruner, None, False)
+        found, moved = totals[0] > -np.inf, before[0][0] != self.heads[0, words]
+        overtaken = found & np.logical_or.reduceat(moved, offsets[:-1])
+        self.totals[:, group[overtaken]], undone = totals[:, overtaken], overtaken.repeat(lengths)
+        for table, old in zip(tables, before, strict=True):
+            table[:, words[undone]] = old[:, undone]
+        kept = found.repeat(lengths)
+        self.confidence[0, words[kept]] = before[2][0, kept]
+
+    def _solve(
+        self, group: Array, pruner: Pruner, constraints: Constraints | None, crossing: bool
+    ) -> None:
         model, arcs = self.model, self.model.arcs
         firsts, lengths = self.pieces.firsts[group], self.pieces.lengths[group]
         graph = Graph(arcs.attributes, self.words, firsts, lengths)
-        if constraints:  # a fixed head can make good use of arcs that are otherwise unlikely
-            graph.connect(arcs.pruner._replace(margin=np.inf), arcs.kinds, *constraints.of(graph))
-        else:
-            graph.connect(arcs.pruner, arcs.kinds)
+        graph.connect(pruner, arcs.kinds, *(constraints.of(graph) if constraints else ()))
         search, scores = TreeSearch(graph, arcs.projective and not crossing), arcs.scores(graph)
         chosen, self.totals[:, group] = search.best(scores, len(self.heads))
         if self.request.confidence:
             certainty = search.certainty(scores / np.float32(model.temperature), chosen[0])
         for rank, parts in enumerate(chosen):
-            taken = np.flatnonzero(parts[: graph.bounds[1]])
+            taken = parts[: graph.bounds[1]].nonzero()[0]
             heads = graph.heads_of(taken)
             positions = graph.nodes.positions[heads[graph.words]]
             self.heads[rank, graph.sources] = np.maximum(positions, 0)
@@ -58,6 +81,7 @@ class _Trees(RankedTrees):
 @dataclass(frozen=True)
 class MSTModel(TreeModel[GraphSettings]):
     Settings = GraphSettings
+    added_parts = pruner_defaults("arcs.pruner")
 
     arcs: ArcModel
     labeller: Labeller

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastparse.arcs import ARCS, Graph, TreeSearch, groups
 from fastparse.arcs.features import blank_scorers, node_attributes, quantised
-from fastparse.arcs.training import TrainingSet, TreeExamples, train_pruner
+from fastparse.arcs.training import TrainingSet, TreeExamples, likely_contexts, train_pruner
 from fastparse.core.errors import InputError
 from fastparse.core.progress import progress_bar
 from fastparse.dependency.graph.model import LONGEST, ArcModel, GraphSettings
@@ -35,6 +35,7 @@ CRF = Likelihood(rate=0.08, margin=3.0)
 HYBRID = replace(CRF, rate=0.04)  # the generative models leave less for each feature to learn
 PERCEPTRON, MIRA = Perceptron(margin=100), Mira(margin=1.0)
 VARIANCE, ITERATIONS = 0.1, 50  # of L-BFGS
+MARGINS = 3.7, 4.2  # nats by which a head may trail the best, at each order, after training
 CROSSING_SHARE = 0.01  # of arcs, from which `auto` chooses non-projective trees
 _HELD_OUT_WORDS = 40_000
 _Learner = OnlineLearner[TreeExamples]
@@ -68,8 +69,9 @@ def train_arcs(
 ) -> ArcModel:
     kinds = settings.kinds
     blank, scorer = blank_scorers(train_set.data, train_set.attributes, kinds)
-    pruner, size = train_pruner(train_set, blank, settings.heads), len(scorer.weights) + bayes.size
-    bayes = bayes.placed(len(scorer.weights))
+    pruner = train_pruner(train_set, blank, settings.heads)
+    pruner = pruner._replace(contexts=likely_contexts(train_set))
+    bayes, size = bayes.placed(len(scorer.weights)), len(scorer.weights) + bayes.size
 
     def examples(graph: Graph, heads: Ints) -> TreeExamples:
         graph.connect(pruner, kinds, heads)
@@ -85,6 +87,8 @@ def train_arcs(
         steps = ((age, examples(*pair)) for age, pair in batches)
         weights = fit_online(_learner(settings, train_set.projective, bayes.size > 0), size, steps)
     scorer = quantised(scorer, bayes.folded(weights))
+    if train_set.projective:  # parsing can prune harder, since it tries again where it must
+        pruner = pruner._replace(margin=MARGINS[kinds > ARCS], chained=False)
     return ArcModel(train_set.attributes, pruner, scorer, train_set.projective)
 
 
@@ -108,7 +112,7 @@ def calibration(
         search, scores = TreeSearch(graph, twin.projective), twin.scores(graph)
         best = search.best(scores, 1)[0][0]
         arcs = np.flatnonzero(best[: graph.bounds[1]])
-        correct.append((graph.heads_of(arcs) == heads)[graph.words])
+        correct.append(graph.agree(heads)[arcs])
         tempered = (scores / np.float32(temperature) for temperature in temperatures)
         estimates.append([search.certainty(own, best)[arcs] for own in tempered])
     right: Array = np.concatenate(correct)

@@ -10,6 +10,7 @@ from fastparse.core.batch import Batch, Rank
 from fastparse.core.strings import take
 from fastparse.dependency.graph.constraints import (
     CROSSING,
+    PROJECTIVE,
     UNCONSTRAINED,
     Constraints,
     read_constraints,
@@ -36,7 +37,11 @@ class SentencePieces(NamedTuple):
 
 def cut_into_pieces(words: Words, longest: int) -> SentencePieces:
     bounds, cuts = words.sentences, []
-    for sentence in np.flatnonzero(np.diff(bounds) > longest).tolist():
+    lengths = bounds[1:] - bounds[:-1]
+    if not len(too_long := (lengths > longest).nonzero()[0]):
+        owners = lengths.nonzero()[0]
+        return SentencePieces(bounds[owners], lengths[owners], owners)
+    for sentence in too_long.tolist():
         at, end = bounds[sentence : sentence + 2].tolist()
         while end - at > _PIECE:
             at += _PIECE // 2
@@ -82,8 +87,8 @@ class RankedTrees(ABC):
         request, (_, lengths, owners) = self.request, self.pieces
         constraints = read_constraints(batch, self.longest) if request.keep_heads else None
         classes = constraints.classes[owners] if constraints else np.zeros(len(owners), np.int8)
-        for kind in range(classes.max(initial=-1) + 1):
-            for group in groups(lengths, np.flatnonzero(classes == kind), kinds):
+        for kind in (UNCONSTRAINED, PROJECTIVE, CROSSING) if constraints else (UNCONSTRAINED,):
+            for group in groups(lengths, (classes == kind).nonzero()[0], kinds):
                 self.solve(group, None if kind == UNCONSTRAINED else constraints, kind == CROSSING)
         cut, ranks = self._stitch(), []
         for rank, heads in enumerate(self.heads):
@@ -92,7 +97,7 @@ class RankedTrees(ABC):
                 labels = either(constraints.labelled, batch.labels, labels)
                 confidence[constraints.heads >= 0] = 1
             scores = np.bincount(owners, self.totals[rank], len(cut)).astype(float)
-            scores[np.diff(batch.sentences) == 0] = -np.inf
+            scores[batch.sentences[1:] == batch.sentences[:-1]] = -np.inf
             ranks.append(Rank(heads, labels, scores, confidence if request.confidence else None))
         best = ranks[0]
         batch.heads, batch.labels, batch.confidence = best.heads, best.labels, best.confidence

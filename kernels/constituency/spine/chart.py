@@ -1,288 +1,213 @@
-"""Eisner's chart over spines, with siblings and grandchildren, as a forest.
+"""Eisner's chart over spines, with siblings and grandchildren, as a forest. See items.py."""
 
-A sense is a word with one of its spines. A site is a labelled arc with a sense of its head and a
-position in that spine. A complete span is a sense with its descendants on one side. It records its
-outermost site, which is both the state of that side's automaton and what the trigram parts need.
-"""
-
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from fastparse.kernels.arcs.nodes import NOTHING
-from fastparse.kernels.arcs.parts import DEPENDENT, HEAD, OTHER
-from fastparse.kernels.constituency.spine.grammar import (
-    FURTHER,
-    MODIFIER,
-    SISTER,
-    TYPE,
-    SpineGrammar,
-    adjoins,
-    top_of,
+from fastparse.kernels.arcs.nodes import MOST_NODES, Nodes
+from fastparse.kernels.arcs.parts import DEPENDENT
+from fastparse.kernels.constituency.spine.items import (
+    BLOCK,
+    COLUMNS,
+    FITS,
+    JOIN_NODE,
+    JOIN_SENSE,
+    JOIN_SITE,
+    JOIN_SLOT,
+    JOINS_FROM,
+    JOINS_TO,
+    JOINS_USED,
+    KIND_BITS,
+    KINDS,
+    LIVE_COLUMNS,
+    OUTER,
+    SENSE,
+    SITES_USED,
+    SPANS_FROM,
+    SPANS_TO,
+    STATE,
+    TRIGRAMS_USED,
+    SpineChart,
+    bound,
+    give_up,
+    holder,
+    senses_of,
+    spine_atoms,
+    trigrams,
 )
-from fastparse.kernels.constituency.spine.pruning import ARC_LABEL
-from fastparse.kernels.core.arrays import Array, Floats, Ints, Matrix, signed
-from fastparse.kernels.core.jit import inner, kernel
-from fastparse.kernels.core.simd import load, store
+from fastparse.kernels.constituency.spine.joins import ANY_STATE, join_pair
+from fastparse.kernels.constituency.spine.pruning import MOST_SPINES
+from fastparse.kernels.core.arrays import Ints, signed
+from fastparse.kernels.core.bits import trailing_zeros
+from fastparse.kernels.core.jit import inner, kernel, outlined
+from fastparse.kernels.core.memory import keep_rolled, scratch
+from fastparse.kernels.core.shapes import with_width
+from fastparse.kernels.core.simd import load, splat, store
 from fastparse.kernels.learning.hypergraph import (
+    EDGES,
     LEAF,
+    LIMIT,
     NODES,
-    ForestBuilder,
+    PART,
     add_edge,
     end_node,
     is_full,
+    set_edge,
 )
 
-# Kinds of part. A pair is an unlabelled arc. The trigrams are an arc with the head's previous
-# modifier on that side, or the modifier's outermost one towards the head or away from it. The last
-# two are a sense with the first and the last word of its highest phrase.
-SENSE, PAIR, ARC, SITE, SIBLING, INNER, OUTER, FIRST, LAST = range(9)
-KINDS = 9
-# A part is a row of three nodes, the item of the lattice that it stands for, and two rows of atoms.
-ITEM, ATOMS = 3, 4
-COLUMNS = ITEM + 1 + 2 * ATOMS
-SITE_ARC, SITE_SENSE, SITE_POSITION, SITE_TYPE = range(4)
-_FROM, _TO, _BOUNDS = range(3)  # of a cell: its spans' nodes, then its FIRST and LAST parts
-
-
-class Lattice(NamedTuple):
-    """What pruning leaves. A sentence's root has one sense, and a site for each of its arcs."""
-
-    spines: Ints  # of each sense
-    sense_scores: Floats  # the pruner's, less the best of the word
-    senses_of: Ints  # offsets by node
-    arcs: Matrix  # by head, and then by dependent
-    arc_scores: Floats
-    arcs_of: Ints
-    sites: Matrix  # by arc
-    sites_of: Ints
-    by_sense: Ints  # the sites again
-    by_sense_of: Ints
-
-
-class SpineChart(NamedTuple):
-    """A part's number is `row * KINDS + kind`. All from `cells` on start at 0."""
-
-    grammar: SpineGrammar
-    atoms: Matrix  # of nothing, of each label, then of each position
-    lattice: Lattice
-    forest: ForestBuilder
-    rows: Array  # [kind, row, column]
-    outermost: Ints  # of each node that is a complete span
-    trigrams_of: Matrix  # [arc, kind - SIBLING]: where `trigrams` has the one with no third word
-    cells: Array  # [sense, far end, column]
-    reach: Array  # [node, far end]: whether any sense has such a span
-    trigrams: Ints  # part numbers
-    senses: Ints  # the forest node that holds each sense's part
-    # A slot counts the senses of an arc's modifier. After the last comes one for "any of them".
-    halves: Matrix  # [slot, split]: the modifier's spans that face the head; lastly, the head's
-    joined: Matrix  # [site, slot]: the nodes of the two spans between an arc's ends
-    beyond: Matrix  # [arc, slot]: the nodes of the modifier's other span
-    part_counts: Array  # by kind
-    part_limits: Array
-
-
-@kernel
-def list_sites(grammar: SpineGrammar, lattice: Lattice, rooted: Array) -> int:
-    """Fill `sites` and `sites_of`. An arc that no sense of its modifier can take has none."""
-    at, senses_of = 0, lattice.senses_of
-    for arc in range(len(lattice.arcs)):
-        word, head, label = lattice.arcs[arc]
-        lattice.sites_of[arc], usable = at, False
-        for spine in lattice.spines[senses_of[word] : senses_of[word + 1]]:
-            usable |= top_of(grammar, spine) == grammar.labels[label, MODIFIER]
-        for sense in range(senses_of[head], senses_of[head + 1] if usable else 0):
-            spine = lattice.spines[sense]
-            foot = grammar.starts[spine]
-            for position in range(foot, grammar.starts[spine + 1]):
-                if rooted[arc] if position == foot else adjoins(grammar, label, position):
-                    site, at = lattice.sites[at], at + 1
-                    site[SITE_ARC], site[SITE_SENSE], site[SITE_POSITION] = arc, sense, position
-                    site[SITE_TYPE] = grammar.labels[label, TYPE]
-    lattice.sites_of[len(lattice.arcs)] = at
-    return at
+TOO_LARGE = -1
+BEYOND, BOUND, PENDING_COLUMNS = range(4, 7)  # follow the columns of a join
+_KIND_CODES = 1 << KIND_BITS
 
 
 @inner
-def _part(chart: SpineChart, kind: int, words: Any, item: int, first: int, second: int) -> Any:
-    """A new part, with the atoms of rows `first` and `second`."""
-    at = chart.part_counts[kind]
-    row = chart.rows[kind, np.uint64(at)]
-    row[DEPENDENT], row[HEAD], row[OTHER], row[ITEM] = words[0], words[1], words[2], item
-    store(row, ITEM + 1, load(chart.atoms, first * ATOMS, ATOMS))
-    store(row, ITEM + 1 + ATOMS, load(chart.atoms, second * ATOMS, ATOMS))
-    chart.part_counts[kind] = min(at + 1, chart.part_limits[kind])
-    return at * KINDS + kind
+def _add_pending(chart: SpineChart, root: int, live: Ints, end: int, step: int, count: int) -> Any:
+    """Add the joins of a live arc whose modifier has spans away from the head, out to `end`."""
+    beyond, bounds = scratch(np.int32, 0, MOST_SPINES), scratch(np.int32, 0, MOST_SPINES)
+    fits, slot, first = signed(live[FITS]), 0, senses_of(chart, live[DEPENDENT]).start
+    while fits:
+        sense = first + trailing_zeros(fits)
+        cell = chart.cells[np.uint64(sense), np.uint64(end)]
+        node = beyond[np.uint64(slot)] = trigrams(
+            chart, OUTER, live, live[BLOCK], cell, ANY_STATE, LEAF
+        )
+        bounds[np.uint64(slot)] = (
+            bound(chart, root, live[DEPENDENT], sense, end, step) if node else 0
+        )
+        slot, fits = slot + 1, fits & (fits - 1)
+    for join in range(live[JOINS_FROM], live[JOINS_TO]):
+        keep_rolled()
+        row = with_width(chart.pending, PENDING_COLUMNS)[np.uint64(count)]
+        store(row, 0, load(chart.joins, 4 * join, 4))
+        own = np.uint32(with_width(chart.joins, 4)[np.uint64(join), JOIN_SLOT])
+        row[BEYOND], row[BOUND], count = beyond[own], bounds[own], count + (beyond[own] != LEAF)
+    return count
 
 
 @inner
-def _holder(chart: SpineChart, part: int, below: int) -> Any:
-    """An edge has one part, so it takes any other as a child node."""
-    add_edge(chart.forest, below, LEAF, part)
-    return end_node(chart.forest)
+def _add_spans(chart: SpineChart, sense: int, count: int, cell: Ints) -> None:
+    """A node for each site of the sense among the pending joins. It has no branches."""
+    forest, previous = chart.forest, 0
+    node, at, edges = forest.used[NODES], forest.used[EDGES], with_width(forest.edges, 3)
+    cell[SPANS_FROM] = node
+    for k in range(np.uint64(count)):
+        keep_rolled()
+        row = with_width(chart.pending, PENDING_COLUMNS)[k]
+        site, own = signed(row[JOIN_SITE]), row[JOIN_SENSE] == sense
+        forest.starts[np.uint64(node)], chart.outermost[np.uint64(node)] = at, site
+        set_edge(edges, at, row[JOIN_NODE], row[BEYOND], row[BOUND])
+        node, at, previous = node + (own & (site != previous)), at + own, site
+    forest.starts[np.uint64(node)] = forest.used[EDGES] = at
+    cell[SPANS_TO] = forest.used[NODES] = node
 
 
 @inner
-def _position_atoms(chart: SpineChart, position: int) -> Any:
-    return 1 + len(chart.grammar.labels) + position
+def _extend(chart: SpineChart, root: int, head: int, end: int, step: int, last: int) -> None:
+    """Make the complete spans of a head out to `end`, from its live arcs before row `last`."""
+    forest, live, active, count = chart.forest, with_width(chart.live, LIVE_COLUMNS), 0, 0
+    for at in range(np.uint64(chart.lattice.arcs_of[np.uint64(head)]), np.uint64(last)):
+        keep_rolled()
+        chart.active[np.uint64(active)] = at
+        active += chart.reach[np.uint32(live[at, DEPENDENT]), np.uint64(end)]
+    for k in range(np.uint64(active)):
+        count = _add_pending(chart, root, live[np.uint32(chart.active[k])], end, step, count)
+    if forest.used[EDGES] + count >= forest.used[LIMIT]:
+        give_up(chart)
+    elif count:
+        chart.reach[np.uint64(head), np.uint64(end)] = True
+        for sense in senses_of(chart, head):
+            _add_spans(chart, sense, count, chart.cells[np.uint64(sense), np.uint64(end)])
 
 
 @inner
-def _spine_atoms(chart: SpineChart, sense: int) -> Any:
-    return _position_atoms(chart, chart.grammar.starts[chart.lattice.spines[sense]])
-
-
-@inner
-def _follows(sites: Matrix, previous: int, site: int) -> Any:
-    """Whether a side's automaton can take `site` after `previous`, which is -1 at the start."""
-    kind = sites[np.uint64(site), SITE_TYPE]
-    if previous < 0:
-        return kind != FURTHER
-    rise = sites[np.uint64(site), SITE_POSITION] - sites[np.uint64(previous), SITE_POSITION]
-    copied = sites[np.uint64(previous), SITE_TYPE] != SISTER
-    if rise:
-        return rise > 0 and kind != FURTHER
-    return copied if kind == FURTHER else kind != SISTER or not copied
-
-
-@inner
-def _trigrams(
-    chart: SpineChart, kind: int, arc: int, sense: int, end: int, bare: bool, site: int, holder: int
-) -> Any:
-    """A node of a sense's spans out to `end`, each with its trigram with the arc.
-
-    `bare` says that the sense's own word is at `end`. Siblings must be able to precede `site`.
-    """
-    lattice, cell = chart.lattice, chart.cells[np.uint64(sense), np.uint64(end)]
-    arcs, own = lattice.arcs, lattice.arcs[np.uint64(arc)]
-    alone = chart.trigrams_of[np.uint64(arc), kind - SIBLING]
-    origin = lattice.arcs_of[np.uint32(own[HEAD if kind == SIBLING else DEPENDENT])]
-    for span in range(LEAF if bare else cell[_FROM], LEAF + 1 if bare else cell[_TO]):
-        previous = -1 if bare else chart.outermost[np.uint64(span)]
-        if kind == SIBLING and not _follows(lattice.sites, previous, site):
-            continue
-        # An arc's INNER and OUTER trigrams share a block: the two without a third, then the rest.
-        other = np.uint64(0 if bare else lattice.sites[np.uint64(previous), SITE_ARC])
-        place = np.uint64(alone if bare else alone + 2 - (kind == OUTER) + signed(other) - origin)
-        if not chart.trigrams[place]:
-            words = own[DEPENDENT], own[HEAD], NOTHING if bare else arcs[other, DEPENDENT]
-            second = 0 if bare else arcs[other, ARC_LABEL] + 1
-            chart.trigrams[place] = _part(chart, kind, words, arc, own[ARC_LABEL] + 1, second)
-        add_edge(chart.forest, span, holder, chart.trigrams[place])
-    return end_node(chart.forest)
-
-
-@inner
-def _bound(chart: SpineChart, root: int, arc: int, sense: int, end: int, step: int) -> Any:
-    """The part for a modifier whose phrase runs to `end` in the direction `step`."""
-    cell, side = chart.cells[np.uint64(sense), np.uint64(end)], signed(step > 0)
-    if not cell[_BOUNDS + side]:
-        words = chart.lattice.arcs[arc, DEPENDENT], root + end, NOTHING
-        atoms = _spine_atoms(chart, sense)
-        cell[_BOUNDS + side] = _part(chart, FIRST + side, words, sense, atoms, 0)
-    return cell[_BOUNDS + side]
-
-
-@inner
-def _fits(chart: SpineChart, arc: int, sense: int) -> Any:
-    top = top_of(chart.grammar, chart.lattice.spines[sense])
-    return top == chart.grammar.labels[chart.lattice.arcs[arc, ARC_LABEL], MODIFIER]
-
-
-@inner
-def _join(chart: SpineChart, root: int, arc: int, pair: int) -> None:
-    """For each site of an arc, join the head's spans to those of the modifier that face them."""
-    lattice, forest, halves = chart.lattice, chart.forest, chart.halves
-    word, head, label = lattice.arcs[arc]
-    words, step, first = (word, head, NOTHING), 1 if word > head else -1, lattice.senses_of[word]
-    slots, splits = lattice.senses_of[word + 1] - first, range(head - root, word - root, step)
-    facing, behind = halves[-2], halves[-1]
-    for split in splits:
-        facing[split], end = 0, split + step
-        possible = chart.reach[head, split] & chart.reach[word, end]
-        for slot in range(slots):
-            halves[slot, split], sense = LEAF, first + slot
-            if possible and _fits(chart, arc, sense):
-                bare, holder = root + end == word, chart.senses[sense]
-                halves[slot, split] = _trigrams(chart, INNER, arc, sense, end, bare, 0, holder)
-                facing[split] |= halves[slot, split]
-    labelled = _holder(chart, _part(chart, ARC, words, arc, label + 1, 0), pair)
-    for site in range(lattice.sites_of[arc], lattice.sites_of[arc + 1]):
-        sense, position = lattice.sites[site, SITE_SENSE], lattice.sites[site, SITE_POSITION]
-        part = _part(chart, SITE, words, site, _position_atoms(chart, position), label + 1)
-        holder = _holder(chart, part, labelled)
-        for split in splits:
-            behind[split] = facing[split] and _trigrams(
-                chart, SIBLING, arc, sense, split, root + split == head, site, holder
-            )
-        for slot in range(slots):
-            for split in splits:
-                if behind[split] and halves[slot, split]:
-                    part = _bound(chart, root, arc, first + slot, split + step, -step)
-                    add_edge(forest, behind[split], halves[slot, split], part)
-            chart.joined[site, slot] = end_node(forest)
-
-
-@inner
-def _extend(chart: SpineChart, root: int, head: int, end: int, step: int) -> None:
-    """Make the complete spans of a head out to `end`."""
-    lattice, forest, found = chart.lattice, chart.forest, False
-    for arc in range(lattice.arcs_of[head], lattice.arcs_of[head + 1]):
-        word = lattice.arcs[arc, DEPENDENT]
-        within = (word - head) * step > 0 and (root + end - word) * step >= 0
-        chart.beyond[arc, -1] = 0
-        if within and chart.reach[word, end] and lattice.sites_of[arc] < lattice.sites_of[arc + 1]:
-            for slot in range(lattice.senses_of[word + 1] - lattice.senses_of[word]):
-                sense = lattice.senses_of[word] + slot
-                chart.beyond[arc, slot] = _fits(chart, arc, sense) and _trigrams(
-                    chart, OUTER, arc, sense, end, root + end == word, 0, LEAF
-                )
-                chart.beyond[arc, -1] |= chart.beyond[arc, slot]
-            found |= chart.beyond[arc, -1] != 0
-    for sense in range(lattice.senses_of[head], lattice.senses_of[head + 1] if found else 0):
-        cell = chart.cells[sense, end]
-        cell[_FROM] = forest.used[NODES]
-        for site in lattice.by_sense[lattice.by_sense_of[sense] : lattice.by_sense_of[sense + 1]]:
-            arc = lattice.sites[site, SITE_ARC]
-            if not chart.beyond[arc, -1]:
-                continue
-            word = lattice.arcs[arc, DEPENDENT]
-            for slot in range(lattice.senses_of[word + 1] - lattice.senses_of[word]):
-                if chart.joined[site, slot] and chart.beyond[arc, slot]:
-                    part = _bound(chart, root, arc, lattice.senses_of[word] + slot, end, step)
-                    add_edge(forest, chart.joined[site, slot], chart.beyond[arc, slot], part)
-            chart.outermost[end_node(forest)] = site
-        cell[_TO] = forest.used[NODES]
-        chart.reach[head, end] |= cell[_TO] > cell[_FROM]
-
-
-@kernel
-def add_sentence(chart: SpineChart, root: int, length: int) -> int:
-    """Add the nodes of one sentence. Returns the last, which is its root, or -1 past a limit."""
-    lattice, forest = chart.lattice, chart.forest
+def _start(chart: SpineChart, root: int, length: int) -> None:
+    """Clear a sentence's tables, and give each sense its part and its spans without modifiers."""
+    chart.counts[SITES_USED], chart.counts[JOINS_USED], chart.counts[TRIGRAMS_USED] = 1, 0, 0
+    store(chart.sites, 0, splat(np.int32(0), COLUMNS))
+    chart.sites[0, STATE], chart.outermost[LEAF] = -1, 0
     for word in range(root, root + length + 1):
-        chart.reach[word, word - root] = True
+        for end in range(length + 1):
+            chart.reach[np.uint64(word), np.uint64(end)] = end == word - root
         window = word, word - 1, min(word + 2, root + length + 1)
-        for sense in range(lattice.senses_of[word], lattice.senses_of[word + 1] * (word > root)):
-            part = _part(chart, SENSE, window, sense, _spine_atoms(chart, sense), 0)
-            chart.senses[sense] = _holder(chart, part, LEAF)
-    for width in range(1, length + 1):
-        for turn in range(1, 2 * length + 2):
-            head, step = root + turn // 2, turn % 2 * 2 - 1
-            end, pair = head - root + step * width, LEAF
-            if not 1 <= end <= length:
-                continue
-            for arc in range(lattice.arcs_of[head], lattice.arcs_of[head + 1]):
-                sited = lattice.sites_of[arc] < lattice.sites_of[arc + 1]
-                if sited and lattice.arcs[arc, DEPENDENT] == root + end:
-                    words = root + end, head, NOTHING
-                    pair = pair or _holder(chart, _part(chart, PAIR, words, arc, 0, 0), LEAF)
-                    _join(chart, root, arc, pair)
+        for sense in senses_of(chart, word):
+            cells = chart.cells[np.uint64(sense)]
+            for end in range(length + 1):
+                store(cells, 4 * end, splat(np.int32(0), 4))
+            cells[word - root, SPANS_TO] = LEAF + 1
+            if word > root:
+                atoms = spine_atoms(chart, sense), 0
+                chart.holders[sense] = holder(chart, SENSE, window, sense, atoms, LEAF)
+
+
+@outlined
+def _add_sentence(chart: SpineChart, root: int, length: int) -> Any:
+    """Add the nodes of one sentence, and return the last, which is its root.
+
+    Spans come by their right end, and then by width. So each head takes its arcs in order, first
+    all those on its left and then those on its right.
+    """
+    lattice, forest = chart.lattice, chart.forest
+    arcs, lives = scratch(np.int32, 0, MOST_NODES), scratch(np.int32, 0, MOST_NODES)  # the next
+    _start(chart, root, length)
+    arcs[0] = lives[0] = lattice.arcs_of[root]
+    for right in range(1, length + 1):
+        first = rightward = signed(lattice.arcs_of[root + right])
+        for arc in range(first, lattice.arcs_of[root + right + 1]):
+            rightward += lattice.arcs[np.uint64(arc), DEPENDENT] < root + right
+        arcs[right], lives[right] = rightward - 1, first
+        for turn in range(2 * right - 1, 0, -1):  # the root is no modifier
+            left, step = turn >> 1, 1 if turn & 1 else -1
+            near, end = np.uint64(left if turn & 1 else right), right if turn & 1 else left
+            head, arc = root + signed(near), signed(arcs[near])
+            listed = 0 <= arc < len(lattice.arcs)
+            if listed and lattice.arcs[np.uint64(arc), DEPENDENT] == root + end:
+                arcs[near], lives[near] = join_pair(chart, root, head, root + end, arc, lives[near])
+                if is_full(forest):
+                    return LEAF
             if head > root or end == length:  # the root has one modifier
-                _extend(chart, root, head, end, step)
-            if is_full(forest):
-                return -1
+                _extend(chart, root, head, end, step, lives[near])
+        arcs[right], lives[right] = rightward, first
     whole = chart.cells[lattice.senses_of[root], length]
-    for span in range(whole[_FROM], whole[_TO]):
+    for span in range(whole[SPANS_FROM], whole[SPANS_TO]):
         add_edge(forest, span, LEAF, -1)
-    return int(end_node(forest))
+    return end_node(forest)
+
+
+@inner
+def _renumber(chart: SpineChart) -> None:
+    starts, edges = scratch(np.int32, 0, _KIND_CODES), with_width(chart.forest.edges, 3)
+    starts[0] = starts[-1] = 0  # the last leaves -1, for no part, as it is
+    for kind in range(1, KINDS):
+        starts[kind] = starts[kind - 1] + chart.counts[kind - 1]
+    for edge in range(np.uint64(chart.forest.used[EDGES])):
+        keep_rolled()
+        part = edges[edge, PART]
+        edges[edge, PART] = (part >> KIND_BITS) + starts[np.uint64(part & (_KIND_CODES - 1))]
+
+
+@kernel
+def add_sentences(chart: SpineChart, nodes: Nodes, first: int, enough: int, tops: Ints) -> int:
+    """Build a forest from sentence `first` on, until it has `enough` edges. Returns the next.
+
+    `tops[sentence]` gets its root, or LEAF if it has no derivation, or TOO_LARGE if it cannot fit
+    even by itself. Parts end up numbered kind by kind.
+    """
+    forest, counts, end = chart.forest, chart.counts, first
+    forest.starts[0] = forest.starts[1] = forest.used[EDGES] = 0
+    forest.used[NODES] = 1
+    store(counts, 0, splat(np.int64(0), KINDS))
+    while end < len(tops) and forest.used[EDGES] <= enough:
+        used, parts, root = load(forest.used, 0, 2), load(counts, 0, KINDS), nodes.roots[end]
+        top, full = _add_sentence(chart, root, nodes.roots[end + 1] - root - 2), is_full(forest)
+        for kind in range(KINDS):
+            full |= counts[kind] == chart.rows.shape[1] - 1
+        if full or top == LEAF:
+            store(forest.used, 0, used)
+            store(counts, 0, parts)
+        if full and end > first:
+            break
+        tops[end], end = TOO_LARGE if full else top, end + 1
+        if full:
+            break
+    _renumber(chart)
+    return end

@@ -2,7 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from fastparse.kernels.core.arrays import Ints, Matrix, signed
+import numpy as np
+
+from fastparse.kernels.core.arrays import Array, Ints, Matrix, signed
 from fastparse.kernels.core.jit import inner, kernel
 
 TAG = 0  # the foot of every spine, whatever the word's tag; phrases are numbered from 1
@@ -26,15 +28,14 @@ class SpineGrammar(NamedTuple):
 
 @inner
 def top_of(grammar: SpineGrammar, spine: int) -> Any:
-    return grammar.phrases[grammar.starts[spine + 1] - 1]
+    return grammar.phrases[np.uint64(grammar.starts[np.uint64(spine + 1)] - 1)]
 
 
 @inner
 def adjoins(grammar: SpineGrammar, label: int, position: int) -> Any:
     """Whether the label can apply at a position above the foot."""
-    row = grammar.labels[label]
-    below = row[TYPE] != SISTER or grammar.phrases[position - 1] == row[CHILD]
-    return below and grammar.phrases[position] == row[PARENT]
+    row, phrases = grammar.labels[np.uint64(label)], grammar.phrases[np.uint64(position - 1) :]
+    return ((row[TYPE] != SISTER) | (phrases[0] == row[CHILD])) & (phrases[1] == row[PARENT])
 
 
 @inner
@@ -60,14 +61,15 @@ def _level(
         edge, copy = signed(jumps[edge, 1]), False
 
 
-@kernel
-def write_phrases(grammar: SpineGrammar, words: Matrix, tables: Matrix, out: Matrix) -> int:
-    """Rows of first word, end and phrase, upward for each word. Returns how many.
+@inner
+def _phrases(grammar: SpineGrammar, words: Matrix, tables: Matrix, out: Matrix) -> int:
+    """The phrases of one derivation, upward for each word. Returns how many.
 
-    `words` holds projective derivations end to end, in which a root's head is -1. The two sides'
-    copies of a node are matched level by level. `tables[3, words + 1, 2]` starts at -1.
+    The two sides' copies of a node are matched level by level.
     """
     spans, leftward, rightward, at = tables[0], tables[1], tables[2], 0
+    for edge in range(len(words) + 1):
+        leftward[edge, 0] = rightward[edge, 0] = -1
     for word in range(len(words)):
         spans[word, 0], spans[word, 1] = word, word + 1
     for word in range(len(words)):
@@ -91,4 +93,30 @@ def write_phrases(grammar: SpineGrammar, words: Matrix, tables: Matrix, out: Mat
                 end, right = _level(grammar, words, word, position, copy, end, rightward)
                 out[at, 0], out[at, 1], out[at, 2] = first, end, grammar.phrases[position]
                 at, copy, more = at + 1, True, left or right
+    return at
+
+
+@kernel
+def write_phrases(
+    grammar: SpineGrammar, words: Matrix, offsets: Ints, tables: Matrix, out: Matrix, sizes: Array
+) -> int:
+    """Rows of first word, end and phrase, in preorder. Returns how many, and fills the `sizes`.
+
+    `words` holds projective derivations end to end. Each counts its words from 0, and its root's
+    head is -1. `tables[3, words + 1, 2]` is spare, and so is the second half of `out`.
+    """
+    upward, places, at = out[len(out) // 2 :], tables[0, :, 0], 0
+    for k in range(len(sizes)):
+        length = offsets[k + 1] - offsets[k]
+        sizes[k] = _phrases(grammar, words[offsets[k] : offsets[k + 1]], tables, upward)
+        # Of the phrases that start together the inner ones came first, so a counting sort will do.
+        for word in range(length):
+            places[word] = 0
+        for row in range(sizes[k]):
+            places[upward[row, 0]] += 1
+        for word in range(length):
+            at = places[word] = at + places[word]
+        for row in range(sizes[k]):
+            place = places[upward[row, 0]] = places[upward[row, 0]] - 1
+            out[place, 0], out[place, 1], out[place, 2] = upward[row]
     return at
