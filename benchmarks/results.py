@@ -7,6 +7,7 @@ import argparse
 import hashlib
 import json
 import os
+import random
 import subprocess
 import sys
 import time
@@ -15,6 +16,7 @@ from itertools import product
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from timeit import timeit
 
 import accuracy
 import models
@@ -29,6 +31,7 @@ from fastparse.formats.streams import Source
 STEPS = ("score", "curves", "speed", "peers", "general", "page")
 UNWRAP = Path(__file__).parents[1] / "recipes/unwrap.py"
 CURVES = ("pcfg", "charniak", "shift-reduce", "crf", "spine")
+CALL_WORDS, CALL_ROUNDS, CALLS = 8, 7, 200
 
 
 def seconds_of(work, at_least=2.0):
@@ -130,10 +133,29 @@ class Study:
                 path = self.shelf.path(name, size)
                 self.keep("curves", f"{name} {size}", partial(measure, name, size), path)
 
-    def _speed(self, path):
-        parser = fastparse.load(path)
-        parser.parse(models.SENTENCE)
-        call = seconds_of(lambda: parser.parse(models.SENTENCE), 0.1)
+    @cached_property
+    def short_sentences(self):
+        """A list for each round. No sentence comes twice, since a repeated one stays in caches."""
+        documents = fastparse.load().pipe(self.paragraphs[::3])
+        texts = (s.text for d in documents for s in d.sentences if len(s.words) == CALL_WORDS)
+        distinct = [*dict.fromkeys(texts)]
+        random.Random(0).shuffle(distinct)
+        return [distinct[k::CALL_ROUNDS][:CALLS] for k in range(CALL_ROUNDS)]
+
+    def _calls(self, functions):
+        """The median time of a call in each function's best round. The functions take turns."""
+        rounds = {name: [] for name in functions}
+        for texts, (name, parse) in product(self.short_sentences, functions.items()):
+            times = (timeit(partial(parse, text), number=1) for text in texts)
+            rounds[name].append(median(times))
+        return {name: min(times) for name, times in rounds.items()}
+
+    @cached_property
+    def calls(self):
+        return self._calls({n: fastparse.load(self.shelf.path(n)).parse for n in self.names})
+
+    def _speed(self, name):
+        parser, call = fastparse.load(self.shelf.path(name)), self.calls[name]
         if parser.format == "conllu":
             source, seconds = Source(self.text_file, "text", ""), (0.1, 1, 1, 1)
             _, *rounds = (timing.timed_round(parser, source, Options(), 1, s) for s in seconds)
@@ -173,7 +195,7 @@ class Study:
     def speed(self):
         for name in self.names:
             path = self.shelf.path(name)
-            self.keep("speed", name, partial(self._speed, path), path)
+            self.keep("speed", name, partial(self._speed, name), path)
         if "en" in self.names:
             self.keep("default", "en", self._default_model, self.shelf.path("en"))
 
@@ -184,7 +206,7 @@ class Study:
     def _spacy(self):
         nlp = parser_peers.spacy_pipeline(self.args.peers)
         speed = self._raw_speed(lambda t: [*nlp.pipe(t, batch_size=64)], self.paragraphs[::150])
-        return {"speed": speed, "call": seconds_of(lambda: nlp(models.SENTENCE), 0.5)}
+        return {"speed": speed, "call": self._calls({"spaCy": nlp})["spaCy"]}
 
     def _udpipe(self):
         parse = parser_peers.udpipe(self.args.peers)
