@@ -1,9 +1,12 @@
 """Writing CoNLL-U, for text that was tokenised here and for text that was read as CoNLL-U."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fastparse.kernels.core.arrays import PADDING, Array, Bytes, Ints, Spans, Strings, span
+import numpy as np
+
+from fastparse.kernels.core.arrays import PADDING, Array, Bytes, Ints, Spans, Strings, signed, span
 from fastparse.kernels.core.jit import inner, kernel, outlined
+from fastparse.kernels.core.simd import load, store
 from fastparse.kernels.core.strings import (
     constant,
     put,
@@ -30,12 +33,14 @@ from fastparse.kernels.words.gaps import skip_space
 RUNNING_TEXT, LINES, TOKENS = range(3)  # what the input was, which decides what spacing it had
 NEW_DOCUMENT, NEW_PARAGRAPH, SAME_PARAGRAPH = range(3)
 
+_SHORT_CELL = 16  # bytes
 _TAB, _NEWLINE, _BLANK = 9, 10, 0x5F
 _NEWDOC, _NEWPAR, _ID_IS = constant("# newdoc"), constant("# newpar\n"), constant(" id = ")
 _SENT_ID, _TEXT = constant("# sent_id = "), constant("# text = ")
 _SENT_ID_KEY, _TEXT_KEY = constant("sent_id"), constant("text")
-_RANGE_CELLS, _NO_DEPS = constant("\t_" * 7 + "\t"), constant("\t_\t")
+_RANGE_CELLS, _NO_DEPS = constant("\t_" * 7 + "\t"), constant("_\t")
 _NO_SPACE, _TOKEN_RANGE = constant("SpaceAfter=No"), constant("TokenRange=")
+_PLAIN_MISC = constant("_\n".ljust(_SHORT_CELL) + "SpaceAfter=No\n".ljust(_SHORT_CELL))
 _AFTER, _BEFORE = constant("SpacesAfter="), constant("SpacesBefore=")
 _HEX = constant("0123456789ABCDEF")
 _ESCAPES = constant("".join({9: "t", 10: "n", 13: "r", 32: "s"}.get(k, "u") for k in range(34)))
@@ -70,16 +75,25 @@ class Layout(NamedTuple):
 
 
 @inner
-def _put_word(out: Bytes, at: int, columns: Columns, word: int, number: int) -> int:
+def _put_cell(out: Bytes, at: int, column: Strings, word: Any) -> int:
+    """A cell and a tab. Most are short, and a narrow store seldom straddles two cache lines."""
+    start, end = span(column.spans, word)
+    store(out, at, load(column.data, start, _SHORT_CELL))
+    if end - start > _SHORT_CELL:
+        put(out, at, column.data, start, end)
+    return put_byte(out, at + end - start, _TAB)
+
+
+@inner
+def _put_word(out: Bytes, at: int, columns: Columns, index: int, number: int) -> int:
     """All cells but MISC."""
+    word: Any = np.uint64(index)
     at = put_byte(out, put_number(out, at, number), _TAB)
-    at = put_byte(out, put_item(out, at, columns.forms, word), _TAB)
-    at = put_byte(out, put_item(out, at, columns.lemmas, word), _TAB)
-    at = put_byte(out, put_item(out, at, columns.upos, word), _TAB)
-    at = put_byte(out, put_item(out, at, columns.xpos, word), _TAB)
+    at = _put_cell(out, _put_cell(out, at, columns.forms, word), columns.lemmas, word)
+    at = _put_cell(out, _put_cell(out, at, columns.upos, word), columns.xpos, word)
     at = put_byte(out, put_item(out, at, columns.feats, word), _TAB)
     at = put_byte(out, put_number(out, at, columns.heads[word]), _TAB)
-    return put_constant(out, put_item(out, at, columns.labels, word), _NO_DEPS)
+    return put_constant(out, _put_cell(out, at, columns.labels, word), _NO_DEPS)
 
 
 @outlined
@@ -151,13 +165,34 @@ def _put_comments(out: Bytes, at: int, layout: Layout, document: int, sentence: 
     else:
         index += document
     at = _put_id(out, at, layout.names, document, layout.first_number + index)
-    at, done = put_constant(out, at, _TEXT), tokens[first, 0]
-    for word in range(first, last):
+    at, (copied, done) = put_constant(out, at, _TEXT), span(tokens, first)
+    for word in range(first + 1, last):  # the text is copied in runs, up to each unusual gap
         start, end = span(tokens, word)
-        if start >= done:
-            put_byte(out, at, 0x20)
-            at, done = put(out, at + (start > done), text, start, end), end
-    return put_byte(out, at, _NEWLINE)
+        if start - done > (text[np.uint64(done)] == 0x20):
+            at, copied = put_byte(out, put(out, at, text, copied, done), 0x20), start
+        done = max(done, end)
+    return put_byte(out, put(out, at, text, copied, done), _NEWLINE)
+
+
+@inner
+def _put_plain_words(out: Bytes, at: int, layout: Layout, columns: Columns, words: Any) -> Any:
+    """Write words while each is a token with one space or none before the next.
+
+    `words` is the first of them, and the bounds of its sentence. Return the offset and the word
+    that come next.
+    """
+    word, first, last = words
+    tokens, unspaced = layout.tokens, layout.style != TOKENS
+    while word + 1 < last:
+        end = signed(tokens[np.uint64(word), 1])
+        gap = tokens[np.uint64(word + 1), 0] - end
+        if np.uint64(gap) > (layout.text[np.uint64(end)] == 0x20):
+            break
+        at = _put_word(out, at, columns, word, word - first + 1)
+        glued = unspaced & (gap == 0)
+        store(out, at, load(_PLAIN_MISC, _SHORT_CELL * glued, _SHORT_CELL))
+        at, word = at + 2 + (len(_NO_SPACE) - 1) * glued, word + 1
+    return at, word
 
 
 @kernel
@@ -173,6 +208,9 @@ def write_layout(layout: Layout, columns: Columns, out: Bytes) -> int:
                 continue
             at, before = _put_comments(out, at, layout, document, sentence), word - 1
             while word < last:
+                if lead >= tokens[word, 0] and not len(layout.ranges):
+                    at, word = _put_plain_words(out, at, layout, columns, (word, before + 1, last))
+                    lead = len(layout.text)
                 after = word + 1
                 while after < last and tokens[after, 0] == tokens[word, 0]:
                     after += 1
