@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from fastparse.core.parallel import ordered_map
-from fastparse.core.strings import NO_INTS, offsets_of, pack, padded
+from fastparse.core.strings import INT, NO_INTS, offsets_of, pack, padded
 from fastparse.kernels.core.arrays import PADDING, Array, Bytes, Floats, Ints, Spans, Strings
 from fastparse.kernels.formats.columns import code_point_spans
 from fastparse.kernels.formats.conllu_reader import Table
@@ -46,7 +46,7 @@ class Chunk:
 
 
 def one_document(data: bytes | memoryview, form: str = "text") -> Chunk:
-    return Chunk(form, padded(data), np.array([[0, len(data)]], np.int32))
+    return Chunk(form, padded(data), np.array((0, len(data)), INT, ndmin=2))
 
 
 class Rank(NamedTuple):

@@ -113,14 +113,17 @@ def read_text(
     decoder: Any = codec.incrementaldecoder("surrogateescape" if lenient else "strict")
     if not keep_line_ends:
         decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
-    line, fresh = 1, True
+    line, fresh, errors = 1, True, "surrogatepass" if lenient else "strict"
+    as_stored = codec.name == "utf-8" and keep_line_ends and not lenient  # so needs no encoding
     try:
         for block in chain([first] if first else [], blocks):
+            whole = as_stored and not fresh and not decoder.buffer
             text = decoder.decode(block)
             if fresh and text:
                 text, fresh = text.removeprefix("\ufeff"), False
             if text or not block:
-                yield (data := text.encode(errors="surrogatepass" if lenient else "strict"))
+                same = whole and not decoder.buffer
+                yield (data := block if same else text.encode(errors=errors))
                 line += data.count(b"\n")
         yield decoder.decode(b"", True).encode(errors="surrogatepass")
     except UnicodeError as error:

@@ -37,10 +37,10 @@ def check_texts(texts: object) -> None:
 
 def as_text(value: object, source: str) -> str:
     """A value as a string, which is empty if the value is missing."""
-    if hasattr(type(value), "as_py"):  # an item of an Arrow array
-        value = getattr(value, "as_py")()  # noqa: B009
     if isinstance(value, str):
         return value
+    if hasattr(type(value), "as_py"):  # an item of an Arrow array
+        return as_text(getattr(value, "as_py")(), source)  # noqa: B009
     if is_missing(value):
         return ""
     message = f"{source} is of type {type(value).__name__}, not str"

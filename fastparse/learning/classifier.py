@@ -4,7 +4,7 @@ import numpy as np
 
 from fastparse.core.dispatch import direct
 from fastparse.core.modelfile import require, within
-from fastparse.core.strings import NO_INTS
+from fastparse.core.strings import INT, NO_INTS
 from fastparse.kernels.core.arrays import FIELDS, Array, Ints, Records, Shorts
 from fastparse.kernels.learning import window
 from fastparse.kernels.learning.features import MAX_SLOTS
@@ -25,7 +25,7 @@ def classify(
     classifier: Classifier, records: Records, bounds: Ints, sets: Ints = NO_INTS
 ) -> tuple[Ints, Ints]:
     """The best class of each record but the blank last one, and its close runner-up or -1."""
-    labels, runners_up = np.empty(len(records) - 1, np.int32), np.empty(len(records) - 1, np.int32)
+    labels, runners_up = np.empty(len(records) - 1, INT), np.empty(len(records) - 1, INT)
     _classify(classifier, records, bounds, sets, labels, runners_up)
     return labels, runners_up
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from fastparse.core.dispatch import direct
 from fastparse.core.modelfile import require, verify_table, within
-from fastparse.core.strings import NO_INTS, NO_SPANS, pack
+from fastparse.core.strings import INT, NO_INTS, NO_SPANS, pack
 from fastparse.kernels.core.arrays import Ints, Matrix, Spans, Strings
 from fastparse.kernels.learning.states import Words
 from fastparse.kernels.words.clauses import RANKS, SLOTS, Clauses, Trees, mend_clauses
@@ -28,8 +28,8 @@ def mend(
     Verbs' `feats`, which were taken from `table`, are changed in place. `slots` is filled if given.
     """
     trees = Trees(words.sentences, words.records, words.tags, heads, labels)
-    work = np.empty((len(heads), SLOTS), np.int32) if slots is None else slots
-    changes = np.empty((len(heads), 2), np.int32)
+    work = np.empty((len(heads), SLOTS), INT) if slots is None else slots
+    changes = np.empty((len(heads), 2), INT)
     if not (count := _mend(clauses, trees, table, feats, work, slots is not None, changes)):
         return labels
     (changed, new), spans = changes[:count].T, labels.spans.copy()

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastparse.core.dispatch import direct
 from fastparse.core.modelfile import require, verify_table, within
-from fastparse.core.strings import NO_INTS, digests, hash_table, pack, take
+from fastparse.core.strings import NO_INTS, SHORT, digests, hash_table, pack, take
 from fastparse.kernels.core.arrays import FIELDS, Array, Ints, Keys, Records, Strings
 from fastparse.kernels.core.hashing import mix_all
 from fastparse.kernels.words import lexicon as kernels
@@ -22,7 +22,14 @@ _describe = direct(kernels.describe)
 def describe(
     lexicon: Lexicon, forms: Strings, known: Ints = NO_INTS, old: Records = NO_RECORDS
 ) -> Records:
-    records = np.empty((len(forms.spans) + 1, FIELDS), np.uint16)
+    records = np.empty((len(forms.spans) + 1, FIELDS), SHORT)
+    _describe(lexicon, forms, known, old, records)
+    return records
+
+
+def describe_in_place(lexicon: Lexicon, forms: Strings, known: Ints, old: Records) -> Records:
+    """`describe` into `old`, which is quicker. No form's `known` record may precede its own."""
+    records = old[: len(forms.spans) + 1]
     _describe(lexicon, forms, known, old, records)
     return records
 

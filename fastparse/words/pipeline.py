@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from fastparse.core.batch import Batch, Chunk
 from fastparse.core.modelfile import UNSAVED, ModelFile
 from fastparse.core.own_words import OwnWords
 from fastparse.core.strings import NO_SPANS, pack, take
 from fastparse.formats import conllu
-from fastparse.kernels.core.arrays import Ints, Records
+from fastparse.kernels.core.arrays import Array, Ints, Records
 from fastparse.kernels.learning.states import Words
 from fastparse.kernels.words.clauses import Clauses
 from fastparse.kernels.words.headlines import restore_case
@@ -98,6 +100,10 @@ class Pipeline:
     def _case_models(self) -> Records:
         return describe(self.lexicon, pack(["word", "Word", "WORD"]))
 
+    @cached_property
+    def _tag_spans(self) -> Array:
+        return np.stack([self.tagger.upos.spans, self.tagger.xpos.spans, self.tagger.feats.spans])
+
     def tag(self, batch: Batch, records: Records, keep_tags: bool = False) -> Words:
         """Fill the batch's tags and lemmas. With `keep_tags`, those of the input stay."""
         keep = keep_tags and (batch.table is not None or batch.chunk.tags is not None)
@@ -116,7 +122,7 @@ class Pipeline:
         lemmas = lemmatize(self.lexicon.characters, tagger, habits, batch.forms, records, tags)
         if len(self.own.lemmas.spans):
             lemmas = self.own.override(lemmas, batch.forms, take(tagger.upos, tags))
-        fill_columns(tagger, batch, lemmas, tags, keep)
+        fill_columns(tagger, batch, lemmas, self._tag_spans.take(tags, 1), keep)
 
     def predict_tags(self, batch: Batch) -> Words:
         """Like `tag`, but the batch is left as it is."""

@@ -7,7 +7,7 @@ import numpy as np
 from fastparse.core.batch import Batch
 from fastparse.core.dispatch import direct
 from fastparse.core.modelfile import require, verify_table, within
-from fastparse.core.strings import NO_INTS, distinct, lengths_of, offsets_of, take, unpack
+from fastparse.core.strings import BYTE, INT, NO_INTS, distinct, lengths_of, offsets_of, unpack
 from fastparse.kernels.core.arrays import PADDING, Array, Ints, Records, Strings
 from fastparse.kernels.learning.window import Classifier
 from fastparse.kernels.words import lemmas
@@ -45,9 +45,9 @@ def lemmatize(
     records: Records,
     tags: Ints,
 ) -> Strings:
-    spans, room = np.empty((len(tags), 2), np.int32), _USUAL_BYTES * (len(tags) + 256)
+    spans, room = np.empty((len(tags), 2), INT), _USUAL_BYTES * (len(tags) + 256)
     while True:
-        out = Strings(np.empty(room + tagger.longest_literal + PADDING, np.uint8), spans)
+        out = Strings(np.empty(room + tagger.longest_literal + PADDING, BYTE), spans)
         size = _lemmatize(
             characters, tagger.lemmatizer, tagger.guesser, habits, forms, records, tags, room, out
         )
@@ -64,9 +64,13 @@ def tag(tagger: Tagger, batch: Batch, records: Records, keep: bool) -> tuple[Int
     return classify(classifier, records, batch.sentences, sets)
 
 
-def fill_columns(tagger: Tagger, batch: Batch, lemmas: Strings, tags: Ints, keep: bool) -> None:
-    """Give the batch its lemmas and tags. With `keep`, what it already has stays."""
-    columns = [lemmas, *(take(column, tags) for column in (tagger.upos, tagger.xpos, tagger.feats))]
+def fill_columns(tagger: Tagger, batch: Batch, lemmas: Strings, spans: Array, keep: bool) -> None:
+    """Give the batch its lemmas, and the tags with these `spans` of UPOS, XPOS and FEATS.
+
+    With `keep`, what it already has stays.
+    """
+    upos, xpos = Strings(tagger.upos.data, spans[0]), Strings(tagger.xpos.data, spans[1])
+    columns = [lemmas, upos, xpos, Strings(tagger.feats.data, spans[2])]
     if keep:
         given, tagged = (batch.lemmas, batch.upos, batch.xpos, batch.feats), has_value(batch.upos)
         columns = [

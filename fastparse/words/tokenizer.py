@@ -11,7 +11,7 @@ from fastparse.core.dispatch import direct
 from fastparse.core.errors import InputError
 from fastparse.core.files import MAX_TEXT_BYTES
 from fastparse.core.modelfile import require, verify_table, within
-from fastparse.core.strings import lengths_of, offsets_of, split_lines
+from fastparse.core.strings import BYTE, INT, SHORT, lengths_of, offsets_of, split_lines
 from fastparse.kernels.core.arrays import PADDING, Bytes, Ints, Keys, Records, Spans, Strings
 from fastparse.kernels.learning.window import Classifier
 from fastparse.kernels.words import segment
@@ -26,7 +26,7 @@ from fastparse.kernels.words.rules import TOKEN, Habits, Rules, apply_rules
 from fastparse.kernels.words.segment import Pieces, Segments
 from fastparse.kernels.words.surroundings import describe_surroundings
 from fastparse.learning.classifier import classify, verify_classifier, verify_sets
-from fastparse.words.lexicon import describe
+from fastparse.words.lexicon import describe, describe_in_place
 
 MAX_WORDS_IN_TOKEN = 32
 NO_KEYS: Keys = np.zeros(1, np.uint64)
@@ -51,16 +51,13 @@ class Tokenizer(NamedTuple):
     affixes: Affixes  # if unseen tokens may have several words
 
 
-def _spans(count: int) -> Spans:
-    return np.empty((count, 2), np.int32)
-
-
-def _ints(count: int) -> Ints:
-    return np.empty(count, np.int32)
-
-
 def _segments(items: int, documents: int) -> Segments:
-    return Segments(_spans(items), _ints(items), _ints(items + 1), _ints(documents + 1))
+    return Segments(
+        np.empty((items, 2), INT),
+        np.empty(items, INT),
+        np.empty(items + 1, INT),
+        np.empty(documents + 1, INT),
+    )
 
 
 def _trimmed(segments: Segments, count: int, sentences: int) -> Segments:
@@ -72,23 +69,23 @@ def find_pieces(
     characters: Characters, text: Bytes, extents: Spans, by_line: bool = False
 ) -> Pieces:
     most = len(text)
-    out = Pieces(_spans(most), np.empty(most, np.uint8), _ints(most), _ints(len(extents) + 1))
-    count, paragraphs = _find_pieces(characters, text, np.ascontiguousarray(extents), by_line, out)
-    return Pieces(
-        out.spans[:count], out.gaps[:count], out.paragraphs[: paragraphs + 1], out.documents
+    spans, gaps, paragraphs, documents = out = Pieces(
+        np.empty((most, 2), INT),
+        np.empty(most, BYTE),
+        np.empty(most, INT),
+        np.empty(len(extents) + 1, INT),
     )
+    count, last = _find_pieces(characters, text, np.ascontiguousarray(extents), by_line, out)
+    return Pieces(spans[:count], gaps[:count], paragraphs[: last + 1], documents)
 
 
 def passage_of(
     text: Bytes, pieces: Pieces, records: Records, habits: Habits, dictionary: Keys
 ) -> Passage:
     """What the classifier of gaps and the rules see, given the pieces' spelling."""
-    passage = Passage(
-        text, pieces.spans, pieces.gaps, np.empty_like(records), np.empty_like(pieces.gaps)
-    )
-    _describe_surroundings(
-        habits, records, passage, np.empty((len(records), LINE_COLUMNS), np.int32)
-    )
+    described, alerts = np.empty(records.shape, SHORT), np.empty(len(pieces.gaps), BYTE)
+    passage = Passage(text, pieces.spans, pieces.gaps, described, alerts)
+    _describe_surroundings(habits, records, passage, np.empty((len(records), LINE_COLUMNS), INT))
     if len(dictionary) > 1:
         match_words(dictionary, passage)
     return passage
@@ -96,7 +93,7 @@ def passage_of(
 
 def correct(passage: Passage, rules: Rules, own: Keys, labels: Ints) -> Spans:
     """Apply the rules to the labels; give the offset and the split of each token that they fix."""
-    splits = _spans(len(labels) + 1)
+    splits = np.empty((len(labels) + 1, 2), INT)
     return splits[: _apply_rules(passage, rules, own, labels, splits)]
 
 
@@ -142,9 +139,10 @@ def tokenize(
     tokens = _segments(len(found.labels), len(chunk.extents))
     sizes = _join_pieces(found.pieces, found.labels, chunk.format == "text", tokens)
     tokens = _trimmed(tokens, *sizes)
-    records = describe(lexicon, Strings(text, tokens.spans), tokens.sources, found.records)
+    forms, records = Strings(text, tokens.spans), found.records
+    if len(records) != len(tokens.spans) + 1 or len(records) != len(found.labels) + 1:
+        records = describe_in_place(lexicon, forms, tokens.sources, records)
     if tokenizer.affixes.places.size > 1:
-        forms = Strings(text, tokens.spans)
         describe_affixes(lexicon.characters, tokenizer.affixes, splits, forms, records)
     labels, _ = classify(tokenizer.tokens, records, tokens.sentences)
     if len(found.splits):
@@ -152,10 +150,9 @@ def tokenize(
         labels[owner] = found.splits[:, 1]
 
     if not (split := int(np.count_nonzero(labels))):  # usual for one sentence, where calls count
-        forms = Strings(text, tokens.spans)
         return Batch(chunk, tokens.documents, tokens.sentences, tokens.spans, forms), records
     most = len(labels) + split * tokenizer.most_words
-    words, owners = _segments(most, 0), _spans(most)
+    words, owners = _segments(most, 0), np.empty((most, 2), INT)
     # Room for each stem, and for the longest literal in each word.
     longest = int(lengths_of(splits.edits.literals.spans).max())
     data = np.empty(2 * len(text) + split * tokenizer.most_words * longest, np.uint8)
