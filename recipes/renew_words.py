@@ -5,7 +5,10 @@ keep the numbers that the tagger and the tree model know them by.
 """
 
 import argparse
+import re
+from collections import Counter
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -14,6 +17,7 @@ from fastparse import Parser, Treebank
 from fastparse.core.own_words import read_lemmas
 from fastparse.core.strings import offsets_of, unpack
 from fastparse.core.vocabulary import Vocabulary
+from fastparse.formats.chunks import cut_file
 from fastparse.parser.training import describe_files
 from fastparse.words.background import Background
 from fastparse.words.clause_training import train_clauses
@@ -67,6 +71,18 @@ def joined(treebanks: list[Treebank]) -> Treebank:
     )
 
 
+def tagged_forms(parser: Parser, paths: list[str]) -> list[tuple[str, int]]:
+    """The words of a sample of some texts with their tags, commonest first."""
+    counts = Counter[tuple[str, int]]()
+    for path in paths:
+        for chunk in islice(cut_file(path, "text", "utf-8", parser.tokenize), 2, None, 6):
+            batch = parser.tokenize(chunk)
+            tags = parser.pipeline.predict_tags(batch).tags.tolist()
+            counts.update(zip(unpack(batch.forms), tags, strict=True))
+    # A rule serves all the forms that differ only in their digits.
+    return [word for word, _ in counts.most_common() if not re.search(r"\d", word[0])]
+
+
 def renewed(parser: Parser, args: argparse.Namespace) -> Parser:
     old, settings = parser.pipeline, parser.model.settings
     tokens, lemmas = joined([*map(Treebank.read, args.tokens)]), Treebank.read(args.lemmas)
@@ -78,7 +94,8 @@ def renewed(parser: Parser, args: argparse.Namespace) -> Parser:
     )
     tokenizer = train_tokenizer(corpus, background, np.random.default_rng(settings.seed))
     corpus = Corpus(with_tags_of(old.tagger, lemmas), None, settings, old.lexicon)
-    tagger = with_lemmatizer(old.tagger.classifier, corpus, background)
+    met = tagged_forms(parser, args.unlabelled) if args.store_guesses else []
+    tagger = with_lemmatizer(old.tagger.classifier, corpus, background, met)
     clauses = train_clauses(corpus) if parser.format == "conllu" else old.clauses
 
     files = {
@@ -106,6 +123,9 @@ def main() -> None:
     for name in ("--unlabelled", "--word-list", "--inflections"):
         arguments.add_argument(name, nargs="+", default=[], help="as for fastparse train")
     arguments.add_argument("--credit", help="in place of the model's")
+    arguments.add_argument(
+        "--store-guesses", action="store_true", help="for quicker lemmas, in half a megabyte more"
+    )
     args = arguments.parse_args()
     renewed(fastparse.load(args.model), args).save(args.output)
 

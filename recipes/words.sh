@@ -30,7 +30,7 @@ renew() {
             --unlabelled "$data"/{text,layout}/*.txt.xz --inflections inflections.tsv \
             --word-list "$recipes/english-words.txt" "$@"
 }
-renew en --tokens "${ud[@]}" --credit "$credit"
+renew en --store-guesses --tokens "${ud[@]}" --credit "$credit"
 renew en-accurate --tokens "${ud[@]}" --credit "CRAFT (University of Colorado), $credit"
 renew en-brackets --tokens gold/craft-train.mrg "${ud[@]}" \
     --credit "CRAFT (University of Colorado), $credit"

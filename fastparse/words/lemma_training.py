@@ -10,7 +10,7 @@ import numpy as np
 from fastparse.core.own_words import Lemma
 from fastparse.core.strings import hash_table, lengths_of, pack, unpack
 from fastparse.core.vocabulary import Vocabulary
-from fastparse.kernels.core.arrays import Array, Ints, Keys, Matrix
+from fastparse.kernels.core.arrays import Array, Ints, Keys, Matrix, Records
 from fastparse.kernels.learning.window import Classifier
 from fastparse.kernels.words import lemmas as kernels
 from fastparse.kernels.words.edits import NO_SLICE
@@ -105,15 +105,20 @@ def _word_edit(form: str, lemma: str) -> Edit:
 
 
 def _word_rules(
-    corpus: Corpus, events: _Events, upos: Ints, edits: Vocabulary[Edit], most: int
+    records: Records,
+    tags: Ints,
+    pairs: Sequence[tuple[str, str]],
+    upos: Ints,
+    edits: Vocabulary[Edit],
+    most: int,
 ) -> Keys:
-    """The commonest edit of each frequent word under each tag."""
-    records, keys = corpus.records[events.forms], np.empty(len(events.tags), np.uint64)
-    kernels.rule_keys(records, events.tags, upos, keys)
-    plain = np.array([not _ADDRESS.search(form) for form, _ in events.pairs], np.bool_)
-    known = np.flatnonzero((records[:, WORD] != UNKNOWN) & plain)
+    """The first edit of each word under each tag, given each one's form and lemma."""
+    keys = np.empty(len(tags), np.uint64)
+    kernels.rule_keys(records, tags, upos, keys)
+    plain = np.array([not _ADDRESS.search(form) for form, _ in pairs], np.bool_)
+    known = np.flatnonzero((records[: len(tags), WORD] != UNKNOWN) & plain)
     first = np.sort(known[np.unique(keys[known], return_index=True)[1]])[:most]
-    return hash_table(keys[first], edits.numbers(_word_edit(*events.pairs[k]) for k in first))
+    return hash_table(keys[first], edits.numbers(_word_edit(*pairs[k]) for k in first))
 
 
 def _examples(
@@ -194,8 +199,16 @@ def _attested(background: Background, examples: Examples, most: int) -> list[str
     return [word for word in words if word not in inflected][:most]
 
 
-def with_lemmatizer(classifier: Classifier, corpus: Corpus, background: Background) -> Tagger:
-    """The tagger that has this classifier of the treebank's tags, and a new lemmatiser."""
+def with_lemmatizer(
+    classifier: Classifier,
+    corpus: Corpus,
+    background: Background,
+    met: Sequence[tuple[str, int]] = (),
+) -> Tagger:
+    """The tagger that has this classifier of the treebank's tags, and a new lemmatiser.
+
+    `met` lists forms of other text with their tags, commonest first. Their guesses are stored.
+    """
     tags, events, names = corpus.treebank.tags, _events(corpus), Vocabulary[str]()
     upos = names.numbers(tag[0] for tag in tags)
     groups = Vocabulary[tuple[str, ...]]().numbers(t[:2] if t[1] != "_" else t for t in tags)
@@ -233,5 +246,18 @@ def with_lemmatizer(classifier: Classifier, corpus: Corpus, background: Backgrou
     exceptions |= _irregular(changes, mistakes, lemmas, background.inflections)
     for (word, group), edit in exceptions.items():
         facts[word, group * FACTS + EXCEPTION] = edits.number(edit)
-    rules = _word_rules(corpus, events, upos, edits, int(_QUICK_LEMMAS * scale))
-    return tagger_of(guesser._replace(words=table_of(facts)), rules)
+    guesser = guesser._replace(words=table_of(facts))
+    forms = [form for form, _ in met]
+    guessed = np.array([tag for _, tag in met], np.int32)
+    records = describe(corpus.lexicon, packed := pack(forms))
+    tagger = tagger_of(guesser)
+    found = lemmatize(corpus.characters, tagger, background.habits, packed, records, guessed)
+    rules = _word_rules(
+        np.concatenate([corpus.records[events.forms], records]),
+        np.append(events.tags, guessed),
+        [*events.pairs, *zip(forms, unpack(found), strict=True)],
+        upos,
+        edits,
+        int(_QUICK_LEMMAS * scale) * (2 if met else 1),
+    )
+    return tagger_of(guesser, rules)
