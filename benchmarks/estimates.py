@@ -67,6 +67,15 @@ def _transitions(network, words, beam=1):
     return _network(network, moves, 3 * moves)
 
 
+def _greedy(network, shortcut, _, words, *rest):
+    """A shortcut adds a row for each template, and leaves the network at least a third."""
+    moves, rows = 2 * len(words.tags), len(shortcut.templates)
+    if not rows:
+        return _transitions(network, words)
+    operations, loads, *_ = _network(network, moves / 3, moves)
+    return Work(operations + 2 * moves * rows, loads + moves * rows)
+
+
 def _history(system, scorer, beam, words, order, *_):
     """At least two decisions a word for each path, in a beam that pruning does not thin."""
     decisions = 2 * np.diff(words.sentences)[order].sum() * beam.width
@@ -172,7 +181,7 @@ def _exponentials(source, rows, out, shifts):
 ESTIMATES = {
     "window.classify": _classify,
     "window.train_window": lambda learner, *rest: _training(learner, len(rest[-1])),
-    "greedy.parse_greedy": lambda network, _, words, *rest: _transitions(network, words),
+    "greedy.parse_greedy": _greedy,
     "greedy.train_greedy": lambda learner, _, words, *rest: _training(learner, 2 * len(words.tags)),
     "beam.parse_beam": lambda network, _, words, order, beam, *rest: _transitions(
         network, words, beam

@@ -94,6 +94,13 @@ def test_other_scripts(spaces, rate, tmp_path):
     rate("other jobs", f"other scripts, spaces={spaces}", lambda: parser.parse(text), 1, 2)
 
 
+def test_shortcut(rate, tmp_path):
+    """A small treebank gets none, so this one is made of model-labelled words."""
+    text = fastparse.load().parse(" ".join([models.SENTENCE] * 2000)).to_conllu()
+    treebank, cls = models.write(tmp_path / "train.conllu", text), fastparse.TransitionParser
+    rate("other jobs", "training a shortcut", lambda: cls.train(treebank, epochs=1), 1, 1)
+
+
 def test_one_long_text(rate, paragraphs):
     parser, text = fastparse.load(), "\n\n".join(paragraphs[:2000] * 5)
     rate("other jobs", "one long text, to words", lambda: parser.parse(text).words, 1, 2)

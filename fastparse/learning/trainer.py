@@ -20,6 +20,7 @@ from fastparse.learning.quantisation import quantise
 from fastparse.learning.templates import FIRST_ROW, Feature, template_table
 
 LARGE = 1e6  # words from which a treebank calls for other hyperparameters
+HUGE = 1e7  # likewise, where a few passes are enough, and so little is learnt by heart
 FEW = 1e5  # likewise, words below which it does
 MAX_CLASSES = 0xFFFE
 _SAMPLE_WORDS = 50_000  # keeps a sample's records in cache, and Ctrl-C prompt

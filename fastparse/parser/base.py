@@ -124,7 +124,7 @@ class Parser(Generic[M]):
         an empty text.
         """
         data = chunks.encode_text(text, text_format(input), "the text")
-        if len(data) > chunks.CHUNK_BYTES or (threads > 1 and not self._is_quick()):
+        if len(data) > chunks.CHUNK_BYTES or (threads > 1 and not self.is_quick()):
             return next(self.pipe([text], input=input, threads=threads))
         return Document(self.parse_chunk(chunks.text_chunk(data, input)), 0)
 
@@ -190,14 +190,14 @@ class Parser(Generic[M]):
             raise FastparseError("keeping heads needs input that has them: CoNLL-U")
         batch.foreign = self._watch.count(batch, records)  # before tagging recases headlines
         # Errors in given heads name their lines, which a part of a batch does not know.
-        if self._is_quick() or self.request.keep_heads or (threads := threads_to_share()) == 1:
+        if self.is_quick() or self.request.keep_heads or (threads := threads_to_share()) == 1:
             self._complete(batch, records, keep_tags)
         else:
             analyse_in_parts(partial(self._complete, keep_tags=keep_tags), batch, records, threads)
         batch.parsed = True
         return batch
 
-    def _is_quick(self) -> bool:
+    def is_quick(self) -> bool:
         """Whether a chunk takes so little time that sharing it among threads gains nothing."""
         return False
 

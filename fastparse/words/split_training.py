@@ -186,7 +186,8 @@ def train_splits(
     # Splits share what they learn about any split, and about each of their words.
     parts = [[split, len(split[1]) > 0, *split[1][:3]] for split in splits]
     trainer = Trainer(features, parts, SETTINGS, random)
-    for _, sample in trainer.samples(treebank, default_passes(treebank, PASSES, BUDGET), "words"):
+    passes = default_passes(treebank, PASSES, BUDGET, least=0)
+    for _, sample in trainer.samples(treebank, passes, "words"):
         words, offsets = treebank.words_of(sample)
         units = words[starts[words]]
         records = described[np.append(corpus.unit[units], -1)]

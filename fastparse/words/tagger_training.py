@@ -13,7 +13,7 @@ from fastparse.kernels.words.lexicon import CLUSTER, SPARE, SUFFIX1, SUFFIX2, UN
 from fastparse.learning.candidates import count_events
 from fastparse.learning.classifier import classify, window_slots
 from fastparse.learning.templates import Attribute, parse_templates
-from fastparse.learning.trainer import FEW, LARGE, Hyperparameters, Trainer, default_passes
+from fastparse.learning.trainer import FEW, HUGE, LARGE, Hyperparameters, Trainer, default_passes
 from fastparse.learning.windows import learn_candidates, train_sample
 from fastparse.words.background import Background
 from fastparse.words.corpus import Corpus
@@ -38,6 +38,9 @@ SETTINGS = Hyperparameters()
 # In a large treebank, rare tags are mostly noise, and dropout is little needed.
 LARGE_THRESHOLD = 0.002
 LARGE_SETTINGS = Hyperparameters(rate=0.15, damping=3, feature_dropout=0.05, hidden_dropout=0.03)
+HUGE_SETTINGS = replace(
+    LARGE_SETTINGS, damping=1, feature_dropout=0.03, hidden_dropout=0.01, warm_up=6, gold_share=0.05
+)
 # After few words, unknown ones are common. More dropout and passes help, and so does trusting a
 # word's ending to rule tags out.
 FEW_THRESHOLD, FEW_PASSES = 0.002, 24
@@ -45,6 +48,7 @@ FEW_SETTINGS = Hyperparameters(word_dropout=3)
 SHARE = 0.2  # of a size budget
 THRESHOLD = 0.0005
 PASSES, BUDGET = 12, 30e6
+FEWEST_PASSES = 3
 FOLD_PASSES, FOLD_BUDGET = 5, 5e6
 
 
@@ -63,6 +67,8 @@ def _train_classifier(
 ) -> Classifier:
     large = len(corpus.treebank.form) >= LARGE
     settings, threshold = (LARGE_SETTINGS, LARGE_THRESHOLD) if large else (SETTINGS, THRESHOLD)
+    if len(corpus.treebank.form) >= HUGE:
+        settings = HUGE_SETTINGS
     if len(corpus.treebank.form) < FEW:
         settings, threshold = FEW_SETTINGS, FEW_THRESHOLD
     (forms, tags), counts = count_events(treebank.form, treebank.tag)
@@ -94,7 +100,8 @@ def _train_classifier(
 
 def train_tagger(corpus: Corpus, background: Background, random: np.random.Generator) -> Tagger:
     treebank = corpus.treebank
-    passes = default_passes(treebank, FEW_PASSES if len(treebank.form) < FEW else PASSES, BUDGET)
+    most = FEW_PASSES if len(treebank.form) < FEW else PASSES
+    passes = default_passes(treebank, most, BUDGET, FEWEST_PASSES)
     classifier = _train_classifier(corpus, treebank, passes, "tagger", random)
     return with_lemmatizer(classifier, corpus, background)
 

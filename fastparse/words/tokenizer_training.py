@@ -217,7 +217,8 @@ def _train_gaps(
     trainer = Trainer(features, [[BREAK], [JOIN], [STOP]], GAP_SETTINGS, random)
     finals = corpus.records[treebank.form[treebank.sentences[1:] - 1], KIND]
     unpunctuated = bool((ALPHANUMERIC | UNSPACED_LETTERS)[finals].mean() > 0.5)
-    passes = default_passes(treebank, UNPUNCTUATED_PASSES if unpunctuated else GAP_PASSES, BUDGET)
+    most = UNPUNCTUATED_PASSES if unpunctuated else GAP_PASSES
+    passes = default_passes(treebank, most, BUDGET, least=0)
     for _, sample in trainer.samples(treebank, passes, "tokeniser", PAGE):
         passage, paragraphs, classes = _gap_sample(corpus, habits, sample, random, dictionary)
         _favour_stops(passage.records[:-1], classes, unpunctuated, random)

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from llvmlite import ir
+from numba import types
 from numba.extending import intrinsic
 
-from fastparse.kernels.core.simd import Vector, call_llvm, is_float, shuffle
+from fastparse.kernels.core.simd import Vector, broadcast, call_llvm, is_float, shuffle
 
 
 @intrinsic
@@ -40,3 +42,17 @@ def four_totals(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
         return value
 
     return Vector(a.dtype, 4)(a, b, c, d), generate
+
+
+@intrinsic
+def clear_leader(typing: Any, scores: Any, margin: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        top = call_llvm(builder, "vector.reduce.smax", args[0].type.element, [args[0]])
+        lags = builder.sub(broadcast(context, builder, top, scores.dtype, scores), args[0])
+        limit = broadcast(context, builder, args[1], margin, scores)
+        close = builder.icmp_unsigned("<", lags, limit)
+        bits = builder.zext(builder.bitcast(close, ir.IntType(scores.count)), ir.IntType(64))
+        rivals = builder.icmp_unsigned("!=", builder.ctpop(bits), bits.type(1))
+        return builder.select(rivals, bits.type(scores.count), builder.cttz(bits, ir.IntType(1)(0)))
+
+    return types.int64(scores, margin), generate

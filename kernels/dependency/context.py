@@ -7,6 +7,7 @@ import numpy as np
 
 from fastparse.kernels.core.arrays import FIELDS, Records, signed
 from fastparse.kernels.core.jit import inner
+from fastparse.kernels.core.memory import prefetch
 from fastparse.kernels.core.shapes import with_width
 from fastparse.kernels.core.simd import load, store
 from fastparse.kernels.learning.states import Words
@@ -27,6 +28,7 @@ from fastparse.kernels.words.tags import RUNNER_UP, UPOS
 # verb, and the next word that is a landmark.
 BEFORE, AFTER, NEXT_VERB, ON_THE_WAY, NEXT_LANDMARK = PREFIX2, PREFIX4, SUFFIX1, SUFFIX3, SUFFIX4
 
+_AHEAD = 64  # words
 CATEGORY, TRAITS = range(2)  # the columns of a tag's fields where a word has its spelling
 PAUSE, CONJUNCTION, MARKER, PRONOUN, NOUN, ADPOSITION, VERB, LANDMARK = (1 << k for k in range(8))
 
@@ -38,6 +40,11 @@ def describe_words(tag_fields: Records, words: Words, first: int, last: int, out
     after = verb = way = landmark = 0
     for k in range(last - first - 1, -1, -1):
         i, record = np.uint64(first + k), with_width(out, FIELDS)[np.uint64(k)]
+        # The next sentence is likely to follow, and the CPU does not foresee a backward walk.
+        ahead = min(first + k + _AHEAD, len(words.tags) - 1)
+        prefetch(spelled, ahead * FIELDS)
+        prefetch(words.tags, ahead)
+        prefetch(words.runners_up, ahead)
         own, runner_up = fields[np.uint64(words.tags[i])], words.runners_up[i]
         before = fields[np.uint64(words.tags[np.uint64(first + max(k - 1, 0))])]
         store(record, 0, load(own, 0, FIELDS))

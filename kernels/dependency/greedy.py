@@ -7,7 +7,7 @@ import numpy as np
 from fastparse.kernels.core.arrays import LANES, Array, Ints
 from fastparse.kernels.core.hashing import next_random
 from fastparse.kernels.core.jit import inner, kernel, outlined
-from fastparse.kernels.core.memory import scratch
+from fastparse.kernels.core.memory import keep_rolled, scratch
 from fastparse.kernels.dependency.transition import (
     LEFT,
     MOVES,
@@ -18,6 +18,7 @@ from fastparse.kernels.dependency.transition import (
     advance,
     arc_of,
     attach,
+    best_label,
     best_moves,
     has_move,
     label_set,
@@ -25,6 +26,7 @@ from fastparse.kernels.dependency.transition import (
     shift,
     split_move,
     start_sentence,
+    state_atoms,
     state_rows,
     with_move,
 )
@@ -34,18 +36,21 @@ from fastparse.kernels.learning.backprop import (
     class_score,
     forward,
     learn_class,
+    prefetch_weights,
     push,
 )
-from fastparse.kernels.learning.features import MAX_TEMPLATES
+from fastparse.kernels.learning.features import MAX_ATOMS, MAX_TEMPLATES, Templates, find_rows
 from fastparse.kernels.learning.network import (
     LOWEST,
     MAX_WIDTH,
     Network,
     activate_all,
+    activate_some,
     four_scores,
     rank_sets,
     unranked,
 )
+from fastparse.kernels.learning.shortcut import Shortcut, sure_actions
 from fastparse.kernels.learning.states import Arena, Words, by_rows, clear
 
 # What a lane holds: its state, its sentence, that sentence's first word, and its first row.
@@ -120,9 +125,40 @@ def _best_move(outputs: Array, hidden: Array, legal: int) -> int:
     return split_move(best)[1]
 
 
+@inner
+def _decide(
+    network: Network,
+    system: System,
+    arena: Arena,
+    states: Array,
+    atoms: Array,
+    queue: tuple[Array, int],
+    actions: Array,
+) -> None:
+    """Give the network's actions to a queue of lanes, which has their numbers and its length."""
+    rows, hidden = scratch(np.uint32, MAX_TEMPLATES, LANES), scratch(np.int16, LANES, MAX_WIDTH)
+    attaching, sets = scratch(np.uint32, 0, _QUEUE), scratch(np.int64, 0, LANES)
+    bests, seconds = scratch(np.int64, 0, LANES), scratch(np.int64, 0, LANES)
+    items, count = queue
+    find_rows(network.templates, atoms, rows)
+    activate_some(network, rows, items, count, hidden)
+    arcs = 0
+    for k in range(count):
+        item = items[k]
+        move = _best_move(network.outputs, hidden[item], legal_moves(arena.states, states[item]))
+        actions[item], attaching[np.uint64(arcs)] = move, item
+        arcs += move != SHIFT
+    for k in range(arcs):
+        sets[k] = label_set(system, arena, states[attaching[k]], actions[attaching[k]])
+    rank_sets(network.outputs, hidden, system.members, (attaching, sets, arcs), bests, seconds)
+    for k in range(arcs):
+        actions[attaching[k]] = with_move(unranked(bests[k])[1], actions[attaching[k]])
+
+
 @kernel
 def parse_greedy(
     network: Network,
+    shortcut: Shortcut,
     system: System,
     words: Words,
     order: Ints,
@@ -133,40 +169,42 @@ def parse_greedy(
 ) -> None:
     """Parse the sentences in `order`, none empty. Lane `k` uses the arena from row `bases[k]`.
 
-    Lanes are sorted by their moves into those that shift and those that attach, so that hardly
-    any branch depends on the text.
+    Lanes are sorted into those that need the network, and then into those that shift and those
+    that attach, so that hardly any branch depends on the text.
     """
     lanes, rows = scratch(np.int64, _NOTES, LANES), scratch(np.uint32, MAX_TEMPLATES, LANES)
-    hidden, arena = scratch(np.int16, LANES, MAX_WIDTH), by_rows(space)
+    atoms, actions = scratch(np.uint16, MAX_ATOMS, LANES), scratch(np.int64, 0, LANES)
     shifting, attaching = scratch(np.uint32, 0, _QUEUE), scratch(np.uint32, 0, _QUEUE)
-    moves, sets = scratch(np.int64, 0, LANES), scratch(np.int64, 0, LANES)
-    bests, seconds = scratch(np.int64, 0, LANES), scratch(np.int64, 0, LANES)
+    doubtful, arena = scratch(np.uint32, 0, _QUEUE), by_rows(space)
     count, taken, finished, states = _open(arena, bases, lanes), 0, True, lanes[_STATE]
     while True:
         if finished:
             count, taken = _refill(system, words, order, arena, lanes, count, taken, heads, labels)
         if not count:
             return
-        state_rows(network.templates, arena, states, count, rows)
-        activate_all(network, rows, count, hidden)
-        shifts = arcs = 0
+        state_atoms(arena, states, count, atoms)
+        find_rows(shortcut.templates, atoms, rows)
+        sure_actions(shortcut, rows, count, actions)
+        doubts = shifts = arcs = 0
         for lane in range(count):
-            move = _best_move(
-                network.outputs, hidden[lane], legal_moves(arena.states, states[lane])
-            )
-            moves[lane], shifting[np.uint64(shifts)], attaching[np.uint64(arcs)] = move, lane, lane
+            doubtful[np.uint64(doubts)], move = lane, split_move(actions[lane])[1]
+            # The move of UNSURE is one that is never legal.
+            doubts += 1 - has_move(legal_moves(arena.states, states[lane]), move)
+        if doubts:
+            _decide(network, system, arena, states, atoms, (doubtful, doubts), actions)
+        for lane in range(count):
+            keep_rolled()
+            shifting[np.uint64(shifts)] = attaching[np.uint64(arcs)] = lane
+            move = split_move(actions[lane])[1]
             shifts, arcs = shifts + (move == SHIFT), arcs + (move != SHIFT)
-        for k in range(arcs):
-            sets[k] = label_set(system, arena, states[attaching[k]], moves[attaching[k]])
-        rank_sets(network.outputs, hidden, system.members, (attaching, sets, arcs), bests, seconds)
         finished = False
         for k in range(arcs):
-            item, label = attaching[k], unranked(bests[k])[1]
-            state, base = states[item], lanes[_BASE, item]
-            dependent, head = arc_of(arena.states, state, moves[item])
+            item = attaching[k]
+            (label, move), state, base = split_move(actions[item]), states[item], lanes[_BASE, item]
+            dependent, head = arc_of(arena.states, state, move)
             word = np.uint64(lanes[_FIRST, item] + dependent - base)
             heads[word], labels[word] = head - base + 1, label
-            attach(system, arena, state, moves[item], label, state + 1)
+            attach(system, arena, state, move, label, state + 1)
             legal = legal_moves(arena.states, state + 1)
             states[item], shifting[np.uint64(shifts)] = state + 1, item
             shifts, finished = shifts + (legal == _ONLY_SHIFT), finished | (legal == 0)
@@ -175,6 +213,40 @@ def parse_greedy(
             shift(arena.states, state, state + 1)
             states[shifting[k]] = state + 1
             finished |= not legal_moves(arena.states, state + 1)
+
+
+@kernel
+def list_moves(
+    network: Network,
+    templates: Templates,
+    system: System,
+    words: Words,
+    order: Ints,
+    arena: Arena,
+    bases: Ints,
+    tree: Array,
+    examples: Array,
+    actions: Ints,
+) -> int:
+    """List each action of the network, and its state's rows by `templates`; return their number."""
+    lanes, rows = scratch(np.int64, _NOTES, LANES), scratch(np.uint32, MAX_TEMPLATES, LANES)
+    hidden = scratch(np.int16, LANES, MAX_WIDTH)
+    count, taken, listed = _open(arena, bases, lanes), 0, 0
+    while True:
+        count, taken = _refill(system, words, order, arena, lanes, count, taken, tree[0], tree[1])
+        if not count:
+            return listed
+        state_rows(network.templates, arena, lanes[_STATE], count, rows)
+        activate_all(network, rows, count, hidden)
+        state_rows(templates, arena, lanes[_STATE], count, rows)
+        for lane in range(count):
+            state = lanes[_STATE, lane]
+            move = _best_move(network.outputs, hidden[lane], legal_moves(arena.states, state))
+            label = best_label(system, network.outputs, hidden[lane], arena, state, move)
+            for t in range(len(templates)):
+                examples[listed, t] = rows[t, lane]
+            actions[listed], listed = with_move(label, move), listed + 1
+            lanes[_STATE, lane] = _move(system, arena, state, move, label)
 
 
 @outlined
@@ -241,6 +313,7 @@ def train_greedy(
             return
         state_rows(learner.templates, arena, lanes[_STATE], count, rows)
         for lane in range(count):
+            prefetch_weights(learner, rows, min(lane + 1, count - 1))
             state, sentence, base = lanes[_STATE, lane], lanes[_SENTENCE, lane], lanes[_BASE, lane]
             first, last = words.sentences[sentence], words.sentences[sentence + 1]
             tree, names = gold[0][first:last], gold[1][first:last]

@@ -14,7 +14,7 @@ from fastparse.kernels.core.jit import inner, outlined
 from fastparse.kernels.core.memory import scratch
 from fastparse.kernels.core.simd import load, splat, store
 from fastparse.kernels.dependency.context import describe_words
-from fastparse.kernels.learning.features import Templates, slot_rows
+from fastparse.kernels.learning.features import MAX_ATOMS, Templates, find_rows, gather_atoms
 from fastparse.kernels.learning.network import best_class
 from fastparse.kernels.learning.states import (
     ACTION,
@@ -32,7 +32,7 @@ from fastparse.kernels.words.tags import TAG, UPOS
 # The network's first classes are the moves; the others are labels, each with a direction.
 SHIFT, LEFT, RIGHT, MOVES = range(4)
 ILLEGAL = 1 << 30
-_MOVE_BITS = 2
+MOVE_BITS = 2
 
 # Fields of a word's children on one side, outermost first; the right side follows at SIDE.
 CHILD_TAG, CHILD_WORD, CHILD_LABEL, INNER_WORD, INNER_LABEL, VALENCY, LABELS, EDGE_WORD = range(8)
@@ -90,12 +90,12 @@ def has_move(moves: int, move: int) -> int:
 @inner
 def with_move(value: Any, move: int) -> Any:
     """A label or a score and a move as one integer, which is ordered as the value is."""
-    return value << _MOVE_BITS | move
+    return value << MOVE_BITS | move
 
 
 @inner
 def split_move(packed: int) -> tuple[int, int]:
-    return packed >> _MOVE_BITS, packed & (1 << _MOVE_BITS) - 1
+    return packed >> MOVE_BITS, packed & (1 << MOVE_BITS) - 1
 
 
 @inner
@@ -197,8 +197,8 @@ def _distance(left: int, right: int) -> Any:
 
 
 @outlined
-def state_rows(templates: Templates, arena: Arena, queue: Array, count: int, rows: Array) -> None:
-    """The feature rows of the states `queue[:count]`, one to a lane."""
+def state_atoms(arena: Arena, queue: Array, count: int, atoms: Array) -> None:
+    """The atoms of the states `queue[:count]`, one to a lane."""
     records, states = by_rows(arena)
     slots = scratch(np.int32, _SLOT_COUNT, LANES)
     for slot in range(_SLOT_COUNT):
@@ -215,7 +215,15 @@ def state_rows(templates: Templates, arena: Arena, queue: Array, count: int, row
         records[1 + lane, FRONT_DISTANCE] = _distance(top, front)
         records[1 + lane, STACK_DISTANCE] = _distance(states[below, TOP], top)
         records[1 + lane, REMAINING] = _distance(front, states[state, END])
-    slot_rows(templates, records, slots, _SLOT_COUNT, rows)
+    gather_atoms(records, slots, _SLOT_COUNT, atoms)
+
+
+@outlined
+def state_rows(templates: Templates, arena: Arena, queue: Array, count: int, rows: Array) -> None:
+    """Their feature rows."""
+    atoms = scratch(np.uint16, MAX_ATOMS, LANES)
+    state_atoms(arena, queue, count, atoms)
+    find_rows(templates, atoms, rows)
 
 
 @outlined

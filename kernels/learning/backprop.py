@@ -7,12 +7,13 @@ import numpy as np
 from fastparse.kernels.core.arrays import Array, Floats, Keys, Matrix, Shorts
 from fastparse.kernels.core.hashing import next_random
 from fastparse.kernels.core.jit import inner, outlined
-from fastparse.kernels.core.memory import keep_rolled, scratch
+from fastparse.kernels.core.memory import keep_rolled, prefetch, scratch
 from fastparse.kernels.core.simd import load, minimum, splat, store, total
 from fastparse.kernels.learning.features import Templates
-from fastparse.kernels.learning.network import MAX_WIDTH, STRIP, Network, activate, dot
+from fastparse.kernels.learning.network import MAX_WIDTH, STRIP, Network, activate, cold_tables, dot
 
 NEGLIGIBLE = 0.003  # gradients below this are not worth a pass over the weights
+_LINE = 16  # floats in a cache line
 DROPPED = 0  # a row of zeros that no template reaches
 
 
@@ -49,6 +50,16 @@ def _mean_square(vector: Array, width: int) -> Any:
     for column in range(0, width, STRIP):
         sums += load(vector, column, STRIP) * load(vector, column, STRIP)
     return total(sums) / np.float32(width)
+
+
+@inner
+def prefetch_weights(learner: Learner, rows: Array, lane: int) -> None:
+    """Ask for a lane's rows of the large tables."""
+    width = learner.rows.shape[1]
+    for t in range(cold_tables(learner.templates)):
+        prefetch(learner.row_squares, rows[t, lane])
+        for column in range(0, width, _LINE):
+            prefetch(learner.rows, rows[t, lane] * width + column)
 
 
 @outlined

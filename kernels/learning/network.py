@@ -9,9 +9,10 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastparse.kernels.core.arrays import LANES, Array, Ints, Records, Shorts, signed
+from fastparse.kernels.core.arrays import FIELDS, LANES, Array, Ints, Records, Shorts, signed
 from fastparse.kernels.core.jit import inner, outlined
-from fastparse.kernels.core.memory import keep_rolled, prefetch
+from fastparse.kernels.core.memory import keep_rolled, prefetch, scratch
+from fastparse.kernels.core.shapes import with_width
 from fastparse.kernels.core.simd import (
     convert,
     lane,
@@ -30,6 +31,7 @@ from fastparse.kernels.learning.features import OFFSET, Templates
 STRIP = 64  # widths are multiples of this: a cache line of int8
 _HALF_STRIP, _DOUBLE_STRIP = STRIP // 2, 2 * STRIP
 MAX_WIDTH = 512
+SET_BLOCK = 256  # items whose candidate sets are found together
 FLOAT_UNIT = 2.0**-16
 LOWEST = -(1 << 40)
 _NOTHING = LOWEST << 16  # ranks below every class
@@ -58,18 +60,29 @@ class CandidateSets(NamedTuple):
 
 @inner
 def find_sets(candidates: CandidateSets, records: Records, count: int, chosen: Array) -> None:
-    """The sets of the first records. It has no branches, since they would be hard to predict."""
+    """The sets of the first records, at most SET_BLOCK.
+
+    Those that a field does not place are queued for the next, since a branch would be hard to
+    predict.
+    """
+    waiting, left = scratch(np.uint32, 0, SET_BLOCK), count
     for i in range(count):
-        chosen[i] = 0
-    for level in range(len(candidates.fields) - 1, -1, -1):
+        waiting[i] = i
+    for level in range(len(candidates.fields)):
         sets = candidates.sets[candidates.bounds[level] : candidates.bounds[level + 1]]
-        field = np.uint64(candidates.fields[level])
-        for i in range(count if len(sets) else 0):
+        if not len(sets):
+            continue
+        field, count, left = np.uint64(candidates.fields[level]), left, 0
+        for k in range(count):
             keep_rolled()
-            value = signed(records[i, field])
-            place = np.int64(sets[np.uint64(min(value, len(sets) - 1))])
-            missing = (place | (len(sets) - 1 - value)) >> 63
-            chosen[i] = chosen[i] & missing | place & ~missing
+            i = waiting[k]
+            value = signed(with_width(records, FIELDS)[i, field])
+            place = signed(sets[np.uint64(min(value, len(sets) - 1))])
+            chosen[i], waiting[np.uint64(left)] = place, i
+            left -= (place | (len(sets) - 1 - value)) >> 63
+    for k in range(left):
+        keep_rolled()
+        chosen[waiting[k]] = 0
 
 
 @inner
@@ -78,12 +91,19 @@ def _row_number(rows: Array, template: int, item: int) -> Any:
 
 
 @inner
+def cold_tables(templates: Templates) -> int:
+    """How many of the first tables are large."""
+    for t in range(len(templates) - 1):
+        if templates[t + 1, OFFSET] - templates[t, OFFSET] <= _COLD_ROWS:
+            return t
+    return len(templates) - 1
+
+
+@inner
 def prefetch_rows(templates: Templates, weights: Array, rows: Array, count: int) -> None:
     """Ask for the rows that `count` lanes need from the large tables."""
     width = weights.shape[1]
-    for t in range(len(templates) - 1):
-        if templates[t + 1, OFFSET] - templates[t, OFFSET] <= _COLD_ROWS:
-            break
+    for t in range(cold_tables(templates)):
         for column in range(0, width, STRIP):
             for first in range(0, count, 4):
                 keep_rolled()
@@ -138,6 +158,18 @@ def activate_all(network: Network, rows: Array, count: int, hidden: Array) -> No
     prefetch_rows(network.templates, network.rows, rows, count)
     for item in range(count):
         activate(network, rows, item, hidden[item])
+
+
+@inner
+def activate_some(network: Network, rows: Array, items: Array, count: int, hidden: Array) -> None:
+    """The hidden layers of the lanes `items[:count]`."""
+    cold, width = cold_tables(network.templates), network.rows.shape[1]
+    for k in range(count):
+        for column in range(0, width, STRIP):
+            for t in range(cold):
+                prefetch(network.rows, _row_number(rows, t, items[k]) * width + column)
+    for k in range(count):
+        activate(network, rows, items[k], hidden[items[k]])
 
 
 @inner

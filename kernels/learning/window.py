@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastparse.kernels.core.arrays import LANES, Array, Ints, Records, Shorts
+from fastparse.kernels.core.arrays import FIELDS, LANES, Array, Ints, Records, Shorts
 from fastparse.kernels.core.jit import inner, kernel
-from fastparse.kernels.core.memory import keep_rolled, scratch
-from fastparse.kernels.learning.backprop import Learner, learn_decision
+from fastparse.kernels.core.memory import keep_rolled, prefetch, scratch
+from fastparse.kernels.core.simd import load, splat, store
+from fastparse.kernels.learning.backprop import Learner, learn_decision, prefetch_weights
 from fastparse.kernels.learning.features import MAX_SLOTS, MAX_TEMPLATES, Templates, slot_rows
 from fastparse.kernels.learning.network import (
     MAX_WIDTH,
+    SET_BLOCK,
     CandidateSets,
     Network,
     activate_all,
@@ -20,8 +22,7 @@ from fastparse.kernels.learning.network import (
 )
 
 CLOSE = 2.0  # nats from the best class within which the runner-up is reported
-_BLOCK = 256  # items whose candidate sets are found together
-_IN_ORDER = np.arange(LANES)
+_IN_ORDER = np.arange(LANES, dtype=np.int32)
 
 
 class Classifier(NamedTuple):
@@ -36,11 +37,13 @@ def _window_rows(
 ) -> None:
     """`queue[:, lane]` is an item and the bounds of its sequence. The last record is blank."""
     slots = scratch(np.int32, MAX_SLOTS, LANES)
+    items, blank = load(queue, 0, LANES), len(records) - 1
+    firsts, lasts = load(queue, LANES, LANES), load(queue, 2 * LANES, LANES) - 1
+    unused = (splat(np.int32(count - 1), LANES) - load(_IN_ORDER, 0, LANES)) >> 31
     for slot in range(2 * reach + 1):
-        for lane in range(LANES):
-            index = queue[0, lane] + slot - reach
-            inside = (lane < count) & (index >= queue[1, lane]) & (index < queue[2, lane])
-            slots[slot, lane] = index if inside else len(records) - 1
+        places = items + (slot - reach)
+        outside = ((places - firsts) | (lasts - places)) >> 31 | unused  # all ones, or none
+        store(slots, slot * LANES, places ^ (places ^ blank) & outside)
     slot_rows(templates, records, slots, 2 * reach + 1, rows)
 
 
@@ -75,16 +78,17 @@ def classify(
     Where `sets` is not empty and `sets[i]` is not negative, it replaces the candidate set.
     """
     members, queue = classifier.candidates.members, scratch(np.int32, 4, LANES)
-    starts, waiting = scratch(np.int64, 0, _BLOCK), scratch(np.int64, 0, _BLOCK)
+    starts, waiting = scratch(np.int64, 0, SET_BLOCK), scratch(np.int64, 0, SET_BLOCK)
     sequence = count = 0
-    for first in range(0, len(labels), _BLOCK):
-        size, doubtful = min(_BLOCK, len(labels) - first), 0
+    for first in range(0, len(labels), SET_BLOCK):
+        size, doubtful = min(SET_BLOCK, len(labels) - first), 0
         find_sets(classifier.candidates, records[first:], size, starts)
         for k in range(size if len(sets) else 0):
             starts[k] = sets[first + k] if sets[first + k] >= 0 else starts[k]
         for k in range(size):
             keep_rolled()
             i, start = np.uint64(first + k), np.uint64(starts[k])
+            prefetch(records, min(first + k + SET_BLOCK, len(labels)) * FIELDS)
             labels[i], runners_up[i] = members[start + np.uint64(1)], -1
             waiting[np.uint64(doubtful)] = k
             doubtful += members[start] > 1
@@ -105,7 +109,8 @@ def classify(
 
 @kernel
 def candidate_sets(candidates: CandidateSets, records: Records, sets: Ints) -> None:
-    find_sets(candidates, records, len(sets), sets)
+    for first in range(0, len(sets), SET_BLOCK):
+        find_sets(candidates, records[first:], min(SET_BLOCK, len(sets) - first), sets[first:])
 
 
 @kernel
@@ -123,4 +128,5 @@ def train_window(
         _window_rows(learner.templates, reach, records, queue, count, rows)
         for lane in range(count):
             example = examples[first + lane]
+            prefetch_weights(learner, rows, min(lane + 1, count - 1))
             learn_decision(learner, rows, lane, members, example[3], example[4])

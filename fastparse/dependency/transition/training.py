@@ -11,6 +11,7 @@ from fastparse.core.strings import pack
 from fastparse.core.vocabulary import Vocabulary, by_frequency
 from fastparse.dependency.transition.search import beam_arena, lane_arena, search
 from fastparse.dependency.transition.settings import TransitionSettings
+from fastparse.dependency.transition.shortcut import MOST_WORDS, shortcut_features, train_shortcut
 from fastparse.formats.treebank import Treebank
 from fastparse.kernels.core.arrays import LANES, Array, Ints, Records, Strings
 from fastparse.kernels.dependency import context
@@ -20,12 +21,14 @@ from fastparse.kernels.dependency.greedy import train_greedy
 from fastparse.kernels.dependency.projective import lift_arcs
 from fastparse.kernels.dependency.transition import LEFT, MOVES, RIGHT, SIDE, System
 from fastparse.kernels.learning.network import Network
+from fastparse.kernels.learning.shortcut import CLASSES, Shortcut
 from fastparse.kernels.learning.states import Words
 from fastparse.kernels.words import tags as tagged_fields
 from fastparse.learning.calibration import UNCALIBRATED, Calibrator, fit_calibrator
 from fastparse.learning.candidates import SetList, candidate_table
+from fastparse.learning.shortcut import NO_SHORTCUT
 from fastparse.learning.templates import Attribute, parse_templates
-from fastparse.learning.trainer import FEW, LARGE, Hyperparameters, Trainer, default_passes
+from fastparse.learning.trainer import FEW, HUGE, LARGE, Hyperparameters, Trainer, default_passes
 from fastparse.words.tagged import TaggedCorpus
 from fastparse.words.tags import tag_fields
 
@@ -60,6 +63,7 @@ SETTINGS = Hyperparameters(
     rate=0.25, output_rate=0.04, damping=15, word_dropout=3, hidden_dropout=0.1, warm_up=6
 )
 LARGE_SETTINGS = replace(SETTINGS, rate=0.12, feature_dropout=0.06, hidden_dropout=0.02)
+HUGE_SETTINGS = replace(LARGE_SETTINGS, feature_dropout=0.03, hidden_dropout=0.015, gold_share=0.05)
 FEW_SETTINGS = replace(SETTINGS, rate=0.5, output_rate=0.01)  # for greedy parsing
 PASSES, BUDGET = 20, 45e6
 EXPLORE = 0.9
@@ -234,7 +238,7 @@ def _train_globally(trainer: Trainer, trees: _GoldTrees, passes: float, beam: in
 
 def train_transitions(
     data: TaggedCorpus, settings: TransitionSettings, random: np.random.Generator
-) -> tuple[Network, System, Strings, int, Calibrator]:
+) -> tuple[Network, Shortcut, System, Strings, int, Calibrator]:
     """The fields of a `TransitionModel`, in order."""
     treebank = data.corpus.treebank
     heads, labels, classes = _projective_trees(treebank)
@@ -250,13 +254,17 @@ def train_transitions(
     tagged = [f"{atom[:2]}.{name}" for atom in TAGGED.split() for name in ("tag", *parts)]
     tagged += [CLUSTERED] * bool(data.corpus.paths) + [SMALL_TEMPLATES] * (not large)
     room = data.room - sum(table.nbytes for table in system)
+    quick = shortcut_features(attributes, room) if settings.beam == 1 else []
+    room -= CLASSES * sum(feature.rows for feature in quick)
     rows = (room - len(classes) * (2 * settings.width + 64)) / settings.width
     text = ",".join([TEMPLATES, *tagged])
     usual = FEW_SETTINGS if len(heads) < FEW and settings.beam == 1 else SETTINGS
+    if large:
+        usual = HUGE_SETTINGS if len(heads) >= HUGE else LARGE_SETTINGS
     trainer = Trainer(
         parse_templates(text, moves.SLOTS, attributes, rows, examples=len(heads)),
         [_class_parts(known, index) for index, known in enumerate(classes)],
-        replace(LARGE_SETTINGS if large else usual, width=settings.width),
+        replace(usual, width=settings.width),
         random,
     )
     _train_locally(trainer, trees, settings.epochs or default_passes(treebank, PASSES, BUDGET))
@@ -264,11 +272,16 @@ def train_transitions(
         _train_globally(trainer, trees, min(BEAM_PASSES, BEAM_BUDGET / len(heads)), settings.beam)
     fields = np.insert(system.tag_fields, 0, 0, axis=0)  # tags count from 1
     derived = {name: ("tag", fields[:, _TAG_PARTS[name]]) for name in parts}
-    network, calibrator = trainer.network(derived), UNCALIBRATED
+    network, shortcut, calibrator = trainer.network(derived), NO_SHORTCUT, UNCALIBRATED
+    if quick:
+        sample = next(treebank.slices(random.permutation(len(treebank)), MOST_WORDS))
+        words = trees.sample(sample, trainer)[0]
+        shortcut = train_shortcut(quick, network, system, words, large, random)
     if settings.held_out:
         words = trees.sample(held_out, None)[0]
-        found, _, estimates = search(network, system, settings.beam, words, estimate=True)
+        found, _, estimates = search(network, shortcut, system, settings.beam, words, estimate=True)
         assert estimates is not None
         right = found == treebank.head[treebank.words_of(held_out)[0]]
         calibrator = fit_calibrator(estimates, right)
-    return network, system, pack([known.label for known in classes]), settings.beam, calibrator
+    names = pack([known.label for known in classes])
+    return network, shortcut, system, names, settings.beam, calibrator
