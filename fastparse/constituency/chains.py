@@ -27,7 +27,8 @@ def unary_chains(productions: Productions) -> UnaryChains:
     unary, size = productions.unary, len(productions.symbols.spans)
     scores = np.log(productions.weights[len(productions.binary) :].clip(1e-300, 1))
     closed, (symbols, local) = Chains(unary, scores, summed=True), np.unique(unary, False, True)
-    costs = csr_array((1e-6 - scores, local.reshape(-1, 2).T.astype(np.int32)), [len(symbols)] * 2)
+    parents, children = local.reshape(-1, 2).T.astype(np.int32)
+    costs = csr_array((1e-6 - scores, (parents, children)), (len(symbols), len(symbols)))
     above, names = csgraph.dijkstra(costs, return_predecessors=True)[1], symbols.tolist()
     found: dict[tuple[int, ...], float] = {(symbol,): 1.0 for symbol in range(size)}
     tops, bottoms = (symbols.searchsorted(ends).tolist() for ends in (closed.tops, closed.bottoms))

@@ -1,6 +1,6 @@
 """Running the coarse grammar, which leaves the lexicalised chart a few states of a few spans."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -86,6 +86,12 @@ def _columns(coarse: Coarse, products: Array, zero: int) -> tuple[Array, Array]:
     return columns, insides[columns]
 
 
+def _weights(follow: Callable[[Array], Array], tables: int, rows: Array, columns: Array) -> Array:
+    """Of the runs of steps from some tables to others. The one after the last has none."""
+    reached = follow((np.arange(tables)[:, None] == rows).astype(np.float32))
+    return _packed(np.pad(reached, ((0, 1), (0, 0)))[columns].T)
+
+
 def _closure(coarse: Coarse) -> Closure:
     steps, tags, zero = coarse.program.word_steps, coarse.priors.shape[1], coarse.program.tables
     goal, spare, binary = int(coarse.phrases[-1, ABOVE_UNARIES]), zero + 1, coarse.operands
@@ -108,10 +114,8 @@ def _closure(coarse: Coarse) -> Closure:
     )
     (outsides, insides), sources = _columns(coarse, targets, zero), np.append(targets, range(tags))
     check_memory(12 * zero * len(operands))
-    down, up = (
-        _packed(np.pad(run(np.float32(np.arange(zero)[:, None] == ends)), ((0, 1), (0, 0)))[own].T)
-        for run, ends, own in ((runs.down, operands, outsides), (runs.up, sources, insides))
-    )
+    down = _weights(runs.down, zero, operands, outsides)
+    up = _weights(runs.up, zero, sources, insides)
     return Closure(products, len(rows), down, up, outsides.astype(np.int32), np.pad(rows, padding))
 
 

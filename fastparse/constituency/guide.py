@@ -84,7 +84,7 @@ class _Flows(Runs):
             )
             if (visits <= old * (1 + _SETTLED)).all() or visits.max() > 1e9:
                 break
-        return np.maximum(counts, _TINY)
+        return np.maximum(counts, _TINY)  # type: ignore[no-any-return]
 
 
 class _Projection:
@@ -169,6 +169,6 @@ def learn_guide(rules: Rules) -> Guide:
 
 def verify_guide(guide: Guide, tables: int, tags: int) -> None:
     lengths = CLASSES + tags, ROLES + 1, ROLES + 1
-    require(tuple(map(len, guide)) == lengths, "the guide")
+    require((len(guide.children), len(guide.parents), len(guide.costs)) == lengths, "the guide")
     require(guide.costs.shape[1] == tables + -tables % COSTS, "the guide")
     require(within(guide.children, 2) and within(guide.parents, 2), "the guide")

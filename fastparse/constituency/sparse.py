@@ -19,7 +19,7 @@ _SPLITS_A_WORD, _ITEMS_A_WORD, _EDGES_A_WORD = 1000, 4000, 16_000  # beyond thes
 
 
 def sparse_grammar(rules: Rules, guide: Guide) -> tuple[SparseGrammar, Array]:
-    """Also each label's place among the binary rules and then the steps."""
+    """Also each label's place among the binary rules and then the steps, which form one stage."""
     lefts, rights = (np.unique(rules.binary[:, side]) for side in (1, 2))
     keys = np.full((2, rules.tables), NO_OPERAND, np.uint32)
     keys[0, lefts], keys[1, rights] = np.arange(len(lefts)) * len(rights), np.arange(len(rights))
@@ -30,15 +30,12 @@ def sparse_grammar(rules: Rules, guide: Guide) -> tuple[SparseGrammar, Array]:
     pairs = np.zeros((len(lefts) * len(rights) // PAIR_BITS + 1, 2), np.uint32)
     np.add.at(pairs[:, 0], words, np.uint32(1) << bits)
     pairs[words, 1] = np.searchsorted(words, words)
-    stages = rules.stages()
     return SparseGrammar(
         guide,
         keys,
         pairs,
         offsets_of(sizes),
         offsets_of(np.bincount(sources, minlength=rules.tables)) + np.int32(len(own)),
-        stages,
-        int(stages.max()),
         np.append(rules.binary[:, 0], rules.steps[:, 0])[order].astype(np.uint32),
         np.append(rules.binary_weights, rules.step_weights)[order].astype(np.float32),
         int(rules.goal),
@@ -65,7 +62,7 @@ def _new_guide_chart(longest: int) -> GuideChart:
 
 
 def new_chart(grammar: SparseGrammar, longest: int) -> SparseChart:
-    guide, tables, labels = _new_guide_chart(longest), len(grammar.stages), len(grammar.parents)
+    guide, tables, labels = _new_guide_chart(longest), grammar.keys.shape[1], len(grammar.parents)
     items, edges = _ITEMS_A_WORD * longest + 2 * tables, _EDGES_A_WORD * longest + 2 * labels
     costs = buffers([3 * grammar.guide.costs.shape[1] // 4], np.uint32)[0].view(np.uint8)
     return SparseChart(
@@ -75,11 +72,10 @@ def new_chart(grammar: SparseGrammar, longest: int) -> SparseChart:
         items=np.empty((items, 3), np.uint32),
         insides=np.empty(items),
         peaks=np.empty(items),
-        masses=np.empty(items),
         edges=np.empty((edges + 1, 4), np.uint32),
         values=np.empty(edges),
         operands=np.empty((2 * items, 2), np.uint32),
         latest=np.empty(tables, np.uint32),
-        queue=np.empty((max(labels, tables) + 1, 3), np.uint32),
+        queue=np.empty((labels + 1, 3), np.uint32),
         used=np.zeros(4, np.int64),
     )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from fastparse.kernels.constituency.bits import lanes_above, lowest_bit
 from fastparse.kernels.constituency.scaled import halves, lay_out, magnitude, power, scale_of
-from fastparse.kernels.core.arrays import Array
+from fastparse.kernels.core.arrays import Array, signed
 from fastparse.kernels.core.jit import inner, outlined
 from fastparse.kernels.core.memory import keep_rolled, scratch
 from fastparse.kernels.core.simd import (
@@ -33,6 +33,7 @@ BATCH = 4  # cells that share each load of the guide's matrix
 COSTS = 64  # a row of costs is a multiple of this long
 COSTS_A_BIT, MOST_COST = 2, 127  # a cost is a rounded negative log; the sum of two fits a byte
 START, WIDTH, FIRST_SPLIT, LAST_SPLIT = range(4)  # the columns of an open cell
+EITHER = 2  # the side of a table that may be on either
 ROOT = 1  # its slot. A closed cell has slot 0.
 
 _STRIP = 32
@@ -83,7 +84,7 @@ def _fill_word(guide: Guide, chart: GuideChart, leaves: Array, word: int) -> Non
 
 
 @inner
-def _sum_splits(chart: GuideChart, width: int, start: int) -> Vector:
+def _sum_splits(chart: GuideChart, width: int, start: int) -> Any:
     first, last = halves(chart, width, start, 0), halves(chart, width, start, width - 1)
     guess = max(scale_of(chart, first[0], first[1]), scale_of(chart, last[0], last[1]))
     sums = splat(np.float32(0), CLASSES)
@@ -129,15 +130,15 @@ def fill_insides(guide: Guide, chart: GuideChart, leaves: Array, size: int) -> N
 
 
 @inner
-def _hand_down(chart: GuideChart, cell: int, side: int, outside: Vector, count: int) -> Any:
+def _hand_down(
+    chart: GuideChart, cell: int, side: int, outside: Vector, sibling: int, count: int
+) -> int:
     """Add to a cell's outside, and open it if need be. Returns the number of slots in use."""
     if not chart.slots[np.uint64(cell)]:
+        store(chart.outsides, count * ROLES, splat(np.float32(0), ROLES))
         chart.slots[np.uint64(cell)], count = count, count + 1
-        store(chart.outsides, (count - 1) * ROLES, splat(np.float32(0), ROLES))
-    slot = chart.slots[np.uint64(cell)]
-    store(
-        chart.outsides, slot * ROLES + side * CLASSES, _side(chart.outsides, slot, side) + outside
-    )
+    slot, share = chart.slots[np.uint64(cell)], outside * _side(chart.insides, sibling, 1 - side)
+    store(chart.outsides, slot * ROLES + side * CLASSES, _side(chart.outsides, slot, side) + share)
     return count
 
 
@@ -196,7 +197,7 @@ def open_cells(guide: Guide, chart: GuideChart, size: int, least: float, least_r
     for width in range(size - 1, -1, -1):
         for start in range(size - width):
             cell = chart.rows[width] + start
-            slot = np.int64(chart.slots[np.uint64(cell)])
+            slot = signed(chart.slots[np.uint64(cell)])
             if not slot:
                 continue
             if splits + width > len(chart.factors):
@@ -212,13 +213,8 @@ def open_cells(guide: Guide, chart: GuideChart, size: int, least: float, least_r
                 for split in chosen[:count]:
                     left, right = halves(chart, width, start, split)
                     factor = power(scale_of(chart, left, right) - chart.exponents[cell])
-                    scaled = above * factor
-                    slots = _hand_down(
-                        chart, left, 0, scaled * _side(chart.insides, right, 1), slots
-                    )
-                    slots = _hand_down(
-                        chart, right, 1, scaled * _side(chart.insides, left, 0), slots
-                    )
+                    slots = _hand_down(chart, left, 0, above * factor, right, slots)
+                    slots = _hand_down(chart, right, 1, above * factor, left, slots)
                     chart.splits[splits, 0] = chart.slots[left]
                     chart.splits[splits, 1], chart.factors[splits] = chart.slots[right], factor
                     splits += 1
@@ -228,13 +224,20 @@ def open_cells(guide: Guide, chart: GuideChart, size: int, least: float, least_r
 
 @inner
 def estimate_outsides(guide: Guide, chart: GuideChart, slot: int, costs: Array) -> None:
-    """Fill `costs[side, table]` for a cell by its best role there, and `costs[2]` by either."""
+    """Fill `costs[side, table]` for a cell by its best role there, and `costs[EITHER]`."""
     size, own = costs.shape[1], scratch(np.uint8, 0, CLASSES)
     for side in range(2):
         bits = reinterpret(_side(chart.outsides, slot, side), np.int32) >> 22
-        store(own, 0, convert(minimum(maximum(_UNIT_COST - bits, 0), MOST_COST), np.uint8))
+        store(
+            own,
+            0,
+            convert(
+                minimum(maximum(splat(np.int32(_UNIT_COST), CLASSES) - bits, 0), MOST_COST),
+                np.uint8,
+            ),
+        )
         for at in range(0, size, COSTS):
-            store(costs, side * size + at, splat(np.uint8(255), COSTS))
+            store(costs[side], at, splat(np.uint8(255), COSTS))
         roles = chart.roles[slot, side]
         while roles:
             kind, roles = lowest_bit(roles), roles & (roles - 1)
@@ -242,10 +245,8 @@ def estimate_outsides(guide: Guide, chart: GuideChart, slot: int, costs: Array) 
             for at in range(0, size, COSTS):
                 keep_rolled()
                 through = load(guide.costs, first + at, COSTS) + cost
-                store(
-                    costs, side * size + at, minimum(load(costs, side * size + at, COSTS), through)
-                )
+                store(costs[side], at, minimum(load(costs[side], at, COSTS), through))
     for at in range(0, size, COSTS):
         either = minimum(load(costs, at, COSTS), load(costs, size + at, COSTS))
         root = load(guide.costs, ROLES * size + at, COSTS)
-        store(costs, 2 * size + at, root if slot == ROOT else either)
+        store(costs, EITHER * size + at, root if slot == ROOT else either)

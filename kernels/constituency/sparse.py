@@ -1,4 +1,4 @@
-"""A sparse chart, which builds only what a guide finds likely, and its inside and outside sums.
+"""A sparse chart, which builds only what a guide finds likely, and sums its insides.
 
 An item is a table in a cell. Its merit is its inside sum times the guide's estimate of its outside.
 Merits compare only within one cell, so they share out the guide's posterior of the cell.
@@ -11,6 +11,7 @@ import numpy as np
 from fastparse.kernels.constituency.bits import count_bits
 from fastparse.kernels.constituency.guide import (
     COSTS_A_BIT,
+    EITHER,
     FIRST_SPLIT,
     LAST_SPLIT,
     ROOT,
@@ -29,30 +30,32 @@ from fastparse.kernels.core.memory import keep_rolled
 
 PARENT, LEFT, RIGHT, LABEL = range(4)  # the columns of an edge. A step has no right child.
 TABLE, SLOT, BEST = range(3)  # of an item; item 0 stands for none
-# Of a slot: its items, its edges, the first of its steps, and its operands on either side.
-FIRST_ITEM, LAST_ITEM, FIRST_EDGE, FIRST_STEP, LAST_EDGE, OPERANDS = range(6)
-SLOT_COLUMNS = OPERANDS + 3
+# Of a slot: its items, its edges, and the three bounds of its left and right operands.
+FIRST_ITEM, LAST_ITEM, FIRST_EDGE, LAST_EDGE, _FIRST_OPERAND = range(5)
+SLOT_COLUMNS = _FIRST_OPERAND + 3
+OPEN_CELLS, ITEMS, EDGES, _OPERANDS = range(4)  # the counts in `SparseChart.used`
 NO_OPERAND = 0xFFFFFFFF
-PAIR_BITS = 32
+PAIR_BITS = np.uint32(32)
 
 _OUTSIDES = 2.0 ** (-np.arange(256) / COSTS_A_BIT)
 _FULL = -1
 _SPLIT, _ROLE = 3.0, 0.3  # the least posteriors in the guide, as multiples of that of an edge
-_NEAR_BEST = 0.3
+_NEAR_BEST = 0.3  # of the greatest merit in a cell
 _WIDER, _WIDENINGS = 0.02, 2  # for a sentence that has no tree
 _NARROWER, _NARROW = 8.0, 1e-6  # for one that there is no room for
 
 
 class SparseGrammar(NamedTuple):
-    """Its labels are binary rules in order of their children, then steps in order of source."""
+    """Its labels are binary rules in order of their children, then steps in order of source.
+
+    No step leads to another.
+    """
 
     guide: Guide
     keys: Array  # [side, table]: numbers whose sum is a pair's, or NO_OPERAND
     pairs: Array  # for each PAIR_BITS pairs, which have rules, and how many earlier ones have
     rules: Array  # where the labels of each pair that has any start
     steps: Array  # where the labels of each source start
-    stages: Array  # of each table: the longest run of steps that leads to it
-    last_stage: int
     parents: Array  # by label
     weights: Array
     goal: int
@@ -65,16 +68,12 @@ class SparseChart(NamedTuple):
     items: Array
     insides: Array
     peaks: Array  # the inside sum of each item's best edge
-    masses: Array  # the posteriors of items
     edges: Array
-    values: Array  # the inside sum of each edge, and later its posterior
+    values: Array  # the inside sum of each edge
     operands: Array  # an item and its key
     latest: Array  # each table's last item
-    queue: Array  # spare
-    used: Array  # how many cells, items, edges and operands
-
-
-OPEN_CELLS, ITEMS, EDGES, _OPERANDS = range(4)
+    queue: Array  # for one split, the pairs of items that rules have, with their keys
+    used: Array
 
 
 @inner
@@ -94,7 +93,7 @@ def _bound(whole: float, peak: float, share: float) -> float:
 
 
 @inner
-def _put(chart: SparseChart, at: int, left: int, right: int, label: int, value: float) -> None:
+def put_edge(chart: SparseChart, at: int, left: int, right: int, label: int, value: float) -> None:
     edge = chart.edges[np.uint64(at)]
     edge[LEFT], edge[RIGHT], edge[LABEL], chart.values[np.uint64(at)] = left, right, label, value
 
@@ -103,12 +102,12 @@ def _put(chart: SparseChart, at: int, left: int, right: int, label: int, value: 
 def _match(grammar: SparseGrammar, chart: SparseChart, left: int, right: int) -> int:
     """Queue the pairs of operands in two cells that some rule has, with their keys."""
     count, operands = 0, chart.operands
-    for a in span(chart.slots, left, OPERANDS, OPERANDS + 1):
-        for b in span(chart.slots, right, OPERANDS + 1, OPERANDS + 2):
+    for a in span(chart.slots, left, _FIRST_OPERAND, _FIRST_OPERAND + 1):
+        for b in span(chart.slots, right, _FIRST_OPERAND + 1, _FIRST_OPERAND + 2):
             keep_rolled()
             key, row = np.uint32(operands[a, 1] + operands[b, 1]), chart.queue[np.uint64(count)]
             row[0], row[1], row[2] = operands[a, 0], operands[b, 0], key
-            count += signed(grammar.pairs[np.uint32(key >> 5), 0] >> (key & 31) & 1)
+            count += signed(grammar.pairs[key // PAIR_BITS, 0] >> key % PAIR_BITS & 1)
     return count
 
 
@@ -123,15 +122,15 @@ def _propose(
             return _FULL, 0.0
         for hit in range(np.uint64(_match(grammar, chart, splits[split, 0], splits[split, 1]))):
             left, right, key = chart.queue[hit, 0], chart.queue[hit, 1], chart.queue[hit, 2]
-            word = grammar.pairs[np.uint32(key >> 5)]
-            pair = word[1] + count_bits(signed(word[0]) & ((1 << signed(key & 31)) - 1))
+            word = grammar.pairs[key // PAIR_BITS]
+            pair = word[1] + count_bits(signed(word[0]) & ((1 << signed(key % PAIR_BITS)) - 1))
             both = chart.insides[left] * chart.insides[right] * chart.guide.factors[split]
             bound = _bound(whole, peak, share)
             for label in range(grammar.rules[np.uint64(pair)], grammar.rules[np.uint64(pair + 1)]):
                 keep_rolled()
                 value = both * grammar.weights[np.uint64(label)]
-                merit = value * _outside(chart, 2, grammar.parents[np.uint64(label)])
-                _put(chart, at, left, right, label, value)
+                merit = value * _outside(chart, EITHER, grammar.parents[np.uint64(label)])
+                put_edge(chart, at, left, right, label, value)
                 at, whole, peak = at + (merit > bound), whole + merit, max(peak, merit)
     return at, _bound(whole, peak, share)
 
@@ -160,8 +159,8 @@ def _keep_likely(grammar: SparseGrammar, chart: SparseChart, end: int, bound: fl
     for edge in range(np.uint64(at), np.uint64(end)):
         keep_rolled()
         row, value = chart.edges[edge], chart.values[edge]
-        _put(chart, at, row[LEFT], row[RIGHT], row[LABEL], value)
-        at += value * _outside(chart, 2, grammar.parents[row[LABEL]]) > bound
+        put_edge(chart, at, row[LEFT], row[RIGHT], row[LABEL], value)
+        at += value * _outside(chart, EITHER, grammar.parents[row[LABEL]]) > bound
     return at
 
 
@@ -172,45 +171,37 @@ def _add_tags(chart: SparseChart, slot: int, leaves: Array, share: float) -> flo
     for tag in range(leaves.shape[1]):
         if leaves[word, tag] > 0:
             item = chart.latest[tag] = chart.used[ITEMS]
-            chart.items[item, TABLE], chart.items[item, SLOT], chart.used[ITEMS] = (
-                tag,
-                slot,
-                item + 1,
-            )
+            chart.items[item, TABLE], chart.items[item, SLOT] = tag, slot
+            chart.used[ITEMS] += 1
             chart.insides[item] = leaves[word, tag] * power(-chart.guide.exponents[word])
-            merit = chart.insides[item] * _outside(chart, 2, tag)
+            merit = chart.insides[item] * _outside(chart, EITHER, tag)
             whole, peak = whole + merit, max(peak, merit)
     return _bound(whole, peak, share)
 
 
 @inner
 def _take_steps(grammar: SparseGrammar, chart: SparseChart, slot: int, bound: float) -> None:
-    for stage in range(grammar.last_stage):
-        at, count = signed(chart.used[EDGES]), 0
-        for item in range(np.uint64(chart.slots[slot, FIRST_ITEM]), np.uint64(chart.used[ITEMS])):
-            chart.queue[np.uint64(count), 0] = item
-            count += grammar.stages[chart.items[item, TABLE]] == stage
-        for place in range(np.uint64(count)):
-            source = chart.queue[place, 0]
-            table, inside = chart.items[source, TABLE], chart.insides[source]
-            for label in range(grammar.steps[table], grammar.steps[np.uint32(table + 1)]):
-                keep_rolled()
-                value = inside * grammar.weights[np.uint64(label)]
-                _put(chart, at, source, 0, label, value)
-                at += value * _outside(chart, 2, grammar.parents[np.uint64(label)]) > bound
-        _link(grammar, chart, slot, at)
+    at = signed(chart.used[EDGES])
+    for source in range(np.uint32(chart.slots[slot, FIRST_ITEM]), np.uint32(chart.used[ITEMS])):
+        table, inside = chart.items[source, TABLE], chart.insides[source]
+        for label in range(grammar.steps[table], grammar.steps[np.uint32(table + 1)]):
+            keep_rolled()
+            value = inside * grammar.weights[np.uint64(label)]
+            put_edge(chart, at, source, 0, label, value)
+            at += value * _outside(chart, EITHER, grammar.parents[np.uint64(label)]) > bound
+    _link(grammar, chart, slot, at)
 
 
 @inner
 def _list_operands(grammar: SparseGrammar, chart: SparseChart, slot: int, bound: float) -> None:
-    at = chart.slots[slot, OPERANDS] = signed(chart.used[_OPERANDS])
+    at = chart.slots[slot, _FIRST_OPERAND] = signed(chart.used[_OPERANDS])
     for side in range(2):
         for item in span(chart.slots, slot, FIRST_ITEM, LAST_ITEM):
             table, row = chart.items[item, TABLE], chart.operands[np.uint64(at)]
             row[0], row[1] = item, grammar.keys[side, table]
             likely = chart.insides[item] * _outside(chart, side, table) > bound
             at += likely & (row[1] != NO_OPERAND)
-        chart.slots[slot, OPERANDS + 1 + side] = chart.used[_OPERANDS] = at
+        chart.slots[slot, _FIRST_OPERAND + 1 + side] = chart.used[_OPERANDS] = at
 
 
 @outlined
@@ -230,7 +221,6 @@ def _fill(grammar: SparseGrammar, chart: SparseChart, leaves: Array, least: floa
         if not chart.guide.cells[slot, WIDTH]:
             bound = _add_tags(chart, slot, leaves, share)
         _link(grammar, chart, slot, _keep_likely(grammar, chart, end, bound))
-        row[FIRST_STEP] = used[EDGES]
         _take_steps(grammar, chart, slot, bound)
         row[LAST_ITEM], row[LAST_EDGE] = used[ITEMS], used[EDGES]
         _list_operands(grammar, chart, slot, bound)
@@ -259,33 +249,3 @@ def fill_chart(
             least, widenings = least * _WIDER, widenings - 1
         else:
             return max(root, 0)
-
-
-@outlined
-def keep_likely_edges(chart: SparseChart, root: int, least: float) -> None:
-    """Find posteriors, and move each cell's edges that are kept to the end of its range.
-
-    Those are the edges under the root with a posterior above `least`, and the best edge of each of
-    their items. Afterwards `peaks` is 1 for those items, and otherwise 0.
-    """
-    masses, needed, insides = chart.masses, chart.peaks, chart.insides
-    masses[: chart.used[ITEMS]] = needed[: chart.used[ITEMS]] = 0
-    masses[root] = needed[root] = 1
-    for slot in chart.guide.order[: chart.used[OPEN_CELLS]]:
-        row, wanted = chart.slots[slot], 0.0
-        for item in span(chart.slots, slot, FIRST_ITEM, LAST_ITEM):
-            wanted += needed[item]
-        at = signed(row[LAST_EDGE]) - 1
-        for place in range(at, signed(row[FIRST_EDGE]) - 1 if wanted else at, -1):
-            edge = chart.edges[np.uint64(place)]
-            parent, left, right = edge[PARENT], edge[LEFT], edge[RIGHT]
-            mass = masses[parent] * (chart.values[np.uint64(place)] / insides[parent])
-            kept = (needed[parent] > 0) & ((mass > least) | (chart.items[parent, BEST] == place))
-            masses[left], needed[left] = masses[left] + mass, max(needed[left], np.float64(kept))
-            masses[right], needed[right] = (
-                masses[right] + mass,
-                max(needed[right], np.float64(kept)),
-            )
-            _put(chart, at, left, right, edge[LABEL], mass)
-            chart.edges[np.uint64(at), PARENT], at = parent, at - kept
-        row[FIRST_EDGE] = at + 1

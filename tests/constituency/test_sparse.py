@@ -17,6 +17,7 @@ from fastparse.constituency.generative.cky import FactoredCKY, GuidedCKY
 from fastparse.constituency.guide import learn_guide
 from fastparse.constituency.notation import productions_of
 from fastparse.constituency.rules import Rules
+from fastparse.kernels.constituency.crf.pruning import keep_likely_edges
 from fastparse.kernels.constituency.guide import CLASSES, START, WIDTH
 from fastparse.kernels.constituency.sparse import (
     ITEMS,
@@ -24,12 +25,11 @@ from fastparse.kernels.constituency.sparse import (
     SLOT,
     TABLE,
     fill_chart,
-    keep_likely_edges,
 )
 
 TAGS, TABLES, GOAL = 2, 6, 4
 PRODUCTS = [(2, 4, 5, 0.3), (2, 0, 4, 0.02), (3, 5, 1, 0.05), (3, 0, 1, 0.4), (3, 4, 4, 0.1)]
-STEPS = [(4, 2, 0.5), (4, 3, 0.2), (4, 0, 0.01), (5, 4, 0.3), (5, 1, 0.02)]
+STEPS = [(4, 2, 0.5), (4, 3, 0.2), (4, 0, 0.01), (5, 2, 0.15), (5, 3, 0.06), (5, 1, 0.02)]
 
 
 def plain(leaves, nudged=None, table=slice(2, 4)):
@@ -53,8 +53,9 @@ def plain(leaves, nudged=None, table=slice(2, 4)):
 @numba.njit
 def passes(grammar, chart, leaves, least):
     root = fill_chart(grammar, chart, leaves, len(leaves), least)
-    keep_likely_edges(chart, root, least)
-    return root
+    masses = np.empty(len(chart.items))
+    keep_likely_edges(chart, masses, root, least)
+    return root, masses
 
 
 @pytest.fixture(scope="module")
@@ -69,10 +70,10 @@ def grammar():
 def test_sums_and_posteriors(grammar, size):
     leaves = np.random.default_rng(size).uniform(0.01, 0.2, (size, TAGS))
     chart, total = sparse.new_chart(grammar, size), plain(leaves)
-    root = passes(grammar, chart, leaves.astype(np.float32), 1e-25)
+    root, masses = passes(grammar, chart, leaves.astype(np.float32), 1e-25)
     bits = chart.guide.exponents[size * (size + 1) // 2 - 1]
     assert np.log(chart.insides[root]) + bits * np.log(2) == approx(total, abs=1e-3)
-    items, masses = (column[1 : chart.used[ITEMS]] for column in (chart.items, chart.masses))
+    items, masses = (column[1 : chart.used[ITEMS]] for column in (chart.items, masses))
     starts, widths = chart.guide.cells[items[:, SLOT]][:, [START, WIDTH]].T
     for start, end, table in ((0, 1, 0), (size - 1, size, 1), (1, size, 2), (size // 3, size, 3)):
         own = (starts == start) & (widths == end - start - 1) & (items[:, TABLE] == table)

@@ -107,9 +107,8 @@ class CRFParser(ConstituencyParser[CRFModel]):
         chains = unary_chains(parser.model.productions)
         labels = ForestGenerator(parser.model, chains).labels
         templates, kinds, size = features.template_tables([""] * 3, {}, 0, labels, 0)
-        settings = CRFSettings(
-            **asdict(parser.model.settings) | {"pruning": CRFSettings.pruning, "passes": 0}
-        )
+        own = {"pruning": CRFSettings.pruning, "passes": 0}
+        settings = CRFSettings.parse(asdict(parser.model.settings) | own)
         weights = np.zeros(size, np.float32)
         model = CRFModel(settings, parser.model, chains, templates, kinds, weights)
         info = parser.info | {"kind": cls.kind, "settings": asdict(settings)}

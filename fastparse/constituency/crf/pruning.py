@@ -70,7 +70,7 @@ class RulePruner:
         layers, lengths, least = self._layers, np.diff(offsets).astype(np.int64), math.exp(-pruning)
         chart = new_chart(layers.grammar, int(lengths.max()))
         nodes, links = np.empty_like(chart.items), np.empty(len(chart.edges), np.uint32)
-        space = PruningBuffers(chart, nodes, links)
+        space = PruningBuffers(chart, np.empty_like(chart.insides), nodes, links)
 
         def fill(chosen: Array, out: AnchoredBuilder) -> int:
             return prune(layers, space, least, offsets[chosen], lengths[chosen], leaves, out)

@@ -12,6 +12,7 @@ import numpy as np
 from fastparse.kernels.constituency.anchored import AnchoredBuilder, add_anchored, end_sentence
 from fastparse.kernels.constituency.guide import START, WIDTH
 from fastparse.kernels.constituency.sparse import (
+    BEST,
     FIRST_EDGE,
     FIRST_ITEM,
     ITEMS,
@@ -27,7 +28,7 @@ from fastparse.kernels.constituency.sparse import (
     SparseChart,
     SparseGrammar,
     fill_chart,
-    keep_likely_edges,
+    put_edge,
     span,
 )
 from fastparse.kernels.core.arrays import Array, Floats, Ints, signed
@@ -49,8 +50,44 @@ class Layers(NamedTuple):
 
 class PruningBuffers(NamedTuple):
     chart: SparseChart
-    nodes: Array  # by item
+    masses: Array  # by item
+    nodes: Array  # likewise
     links: Array  # by edge: 1 + the next edge of its item
+
+
+@outlined
+def keep_likely_edges(chart: SparseChart, masses: Array, root: int, least: float) -> None:
+    """Put the items' posteriors in `masses`, and narrow each cell's range to the edges kept.
+
+    Those are the edges under the root with a posterior above `least`, and the best edge of each of
+    their items. Afterwards `peaks` is 1 for those items, and otherwise 0.
+    """
+    needed, insides = chart.peaks, chart.insides
+    masses[: chart.used[ITEMS]] = needed[: chart.used[ITEMS]] = 0
+    masses[root] = needed[root] = 1
+    for slot in chart.guide.order[: chart.used[OPEN_CELLS]]:
+        row, wanted = chart.slots[slot], 0.0
+        for item in span(chart.slots, slot, FIRST_ITEM, LAST_ITEM):
+            wanted += needed[item]
+        at = signed(row[LAST_EDGE]) - 1
+        for place in range(at, signed(row[FIRST_EDGE]) - 1 if wanted else at, -1):
+            edge = chart.edges[np.uint64(place)]
+            parent, left, right = edge[PARENT], edge[LEFT], edge[RIGHT]
+            mass = masses[parent] * (chart.values[np.uint64(place)] / insides[parent])
+            kept = (needed[parent] > 0) & ((mass > least) | (chart.items[parent, BEST] == place))
+            for child in (left, right):
+                masses[child] += mass
+                needed[child] = max(needed[child], np.float64(kept))
+            put_edge(chart, at, left, right, edge[LABEL], mass)
+            chart.edges[np.uint64(at), PARENT], at = parent, at - kept
+        row[FIRST_EDGE] = at + 1
+
+
+@inner
+def _word(chart: SparseChart, leaves: Floats, word: int, item: int) -> float:
+    """The score of the word, if the item is its tag."""
+    table = chart.items[item, TABLE]
+    return math.log(leaves[word, table]) if item and table < leaves.shape[1] else 0.0
 
 
 @inner
@@ -82,13 +119,6 @@ def _copy_cell(
             nodes[item, _UPPER] = end_node(out.forest)
 
 
-@inner
-def _word(chart: SparseChart, leaves: Floats, word: int, item: int) -> float:
-    """The score of the word, if the item is its tag."""
-    table = chart.items[item, TABLE]
-    return math.log(leaves[word, table]) if item and table < leaves.shape[1] else 0.0
-
-
 @outlined
 def _copy(layers: Layers, space: PruningBuffers, leaves: Floats, out: AnchoredBuilder) -> None:
     chart = space.chart
@@ -116,7 +146,7 @@ def prune(
         own, first, root = leaves[starts[sentence] :], out.forest.used[NODES], signed(LEAF)
         item = fill_chart(layers.grammar, space.chart, own, size, least * _MARGIN)
         if item:
-            keep_likely_edges(space.chart, item, least)
+            keep_likely_edges(space.chart, space.masses, item, least)
             _copy(layers, space, own, out)
             root = signed(space.nodes[item, _UPPER])
         if not end_sentence(out, sentence, first, root):

@@ -11,10 +11,10 @@ import numpy as np
 
 from fastparse.kernels.constituency.scaled import halves, lay_out, magnitude, power, scale_of
 from fastparse.kernels.constituency.strips import STRIP, pack, transpose, unpack
-from fastparse.kernels.core.arrays import Array, Floats
+from fastparse.kernels.core.arrays import Array, Floats, signed
 from fastparse.kernels.core.jit import inner, outlined
 from fastparse.kernels.core.memory import keep_rolled, scratch
-from fastparse.kernels.core.simd import Vector, load, maximum, splat, store
+from fastparse.kernels.core.simd import load, maximum, splat, store
 from fastparse.kernels.inference.lanes import LANES, where_greater
 
 GROUP = 4  # tables whose steps are taken together
@@ -54,13 +54,13 @@ def list_splits(chart: InsideChart, width: int, start: int, bits: int) -> None:
     size, rights = chart.operands.shape[1], chart.products.shape[1] >> 1
     for split in range(np.uint64(width)):
         keep_rolled()
-        left, right = halves(chart, width, start, np.int64(split))
+        left, right = halves(chart, width, start, signed(split))
         chart.splits[split, 0], chart.splits[split, 1] = left * size, right * size + rights
         chart.factors[split] = power(scale_of(chart, left, right) - bits)
 
 
 @inner
-def multiply(chart: InsideChart, split: int, at: int) -> Vector:
+def multiply(chart: InsideChart, split: int, at: int) -> Any:
     """A strip of the products at one of the listed splits."""
     row = chart.splits[np.uint64(split)]
     left = unpack(chart.operands, row[0] + (at >> 1)) * chart.factors[np.uint64(split)]
@@ -89,7 +89,7 @@ def _sum_splits(products: Products, chart: InsideChart, width: int, start: int, 
 
 
 @inner
-def _term(steps: Steps, tables: Floats, term: Any, member: int) -> Vector:
+def _term(steps: Steps, tables: Floats, term: Any, member: int) -> Any:
     return load(tables, steps.sources[term, member], LANES) * steps.weights[term, member]
 
 

@@ -234,7 +234,7 @@ def _list_sentence(
     space.operands[1, closure.goal] = 1 / whole
     for width in range(size - 1, -1, -1):
         for start in range(size - width):
-            cell = np.uint64(chart.rows[width] + start)
+            cell: Any = np.uint64(chart.rows[width] + start)
             if not space.slots[cell]:
                 continue
             count, posterior = _choose_operands(chart, space, cell, slight)
