@@ -41,7 +41,7 @@ _OUTSIDES = 2.0 ** (-np.arange(256) / COSTS_A_BIT)
 _FULL = -1
 _SPLIT, _ROLE = 3.0, 0.3  # the least posteriors in the guide, as multiples of that of an edge
 _NEAR_BEST = 0.3  # of the greatest merit in a cell
-_WIDER, _WIDENINGS = 0.02, 2  # for a sentence that has no tree
+_WIDER = 0.03  # for a sentence that has no tree
 _NARROWER, _NARROW = 8.0, 1e-6  # for one that there is no room for
 
 
@@ -234,18 +234,18 @@ def fill_chart(
 ) -> int:
     """The root's item, or 0. Edges with an estimated posterior below `least` are left out.
 
-    That bound falls if there is no tree, and rises if there is no room.
+    That bound falls once if there is no tree, and rises if there is no room.
     """
     fill_insides(grammar.guide, chart.guide, leaves, size)
-    widenings = _WIDENINGS
+    may_widen = True
     while True:
         chart.used[OPEN_CELLS] = open_cells(
             grammar.guide, chart.guide, size, least * _SPLIT, least * _ROLE
         )
         root = _fill(grammar, chart, leaves, least) if chart.used[OPEN_CELLS] else _FULL
         if root == _FULL and least < 1:
-            least, widenings = max(least * _NARROWER, _NARROW), 0
-        elif not root and widenings:
-            least, widenings = least * _WIDER, widenings - 1
+            least, may_widen = max(least * _NARROWER, _NARROW), False
+        elif not root and may_widen:
+            least, may_widen = least * _WIDER, False
         else:
             return max(root, 0)

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 
 import nltk
 import numpy as np
@@ -209,3 +210,12 @@ def test_pruning_keeps_the_best_trees(trained, bracket_files):
     )
     for found, best in zip(pruned.sentences, exact.sentences, strict=True):
         assert found.k_best_trees[0][1] == approx(best.k_best_trees[0][1], abs=1e-2)
+
+
+def test_a_sentence_that_pruning_loses_gets_the_exact_search(trained):
+    parser, sentences = trained("pcfg"), [["goat", "("] * 3, "The goat saw the door .".split()]
+    guide = parser.model.guide
+    blind = guide._replace(parents=0 * guide.parents)  # it opens no cell below the top
+    lost = parser._with(model=replace(parser.model, guide=blind)).parse_tokens(sentences)
+    exact = parser.with_search(pruning=0, tags="all").parse_tokens(sentences)
+    assert lost.to_ptb() == exact.to_ptb() and not lost.sentences[1].fallback

@@ -127,10 +127,14 @@ class PCFGModel(GenerativeModel[PCFGSettings]):
         return GuidedCKY(self.productions, self.guide)
 
     def derive(self, sentences: Sentences, k: int, again: bool) -> Parses:
-        given = sentences.starts, sentences.lengths, self.leaves(sentences)
-        if k > 1 or again or not self.settings.pruning or not self.guide.costs.size:
-            return self._exact.derive(*given, k)
-        return self._guided.derive(*given, self.settings.pruning)
+        starts, lengths, leaves = sentences.starts, sentences.lengths, self.leaves(sentences)
+        if k > 1 or not self.settings.pruning or not self.guide.costs.size:
+            return self._exact.derive(starts, lengths, leaves, k)
+        found = self._guided.derive(starts, lengths, leaves, self.settings.pruning)
+        if not again or not len(lost := np.setdiff1d(range(len(lengths)), found.sentences)):
+            return found
+        rest = self._exact.derive(starts[lost], lengths[lost], leaves, k)
+        return Parses.join([found, rest._replace(sentences=lost[rest.sentences])])
 
     def verify(self, tags: int) -> None:
         rules = self.productions
