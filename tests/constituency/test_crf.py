@@ -13,7 +13,7 @@ from fastparse import PCFG
 from fastparse.constituency import forests
 from fastparse.constituency.chains import unary_chains
 from fastparse.constituency.crf.parser import CRFParser
-from fastparse.constituency.crf.pruning import RulePruner
+from fastparse.constituency.crf.pruning import TRAINING, RulePruner
 from fastparse.constituency.crf.training import Supervised
 from fastparse.constituency.guide import NO_GUIDE
 from fastparse.kernels.learning.features import ARITY, OFFSET, SHIFT, TERMS
@@ -37,7 +37,9 @@ def pruned(grammar, sentences, pruning):
     words = [grammar.words.index(word) for sentence in sentences for word in sentence]
     offsets = np.cumsum([0, *map(len, sentences)], dtype=np.int32)
     pruner = RulePruner(grammar.productions, unary_chains(grammar.productions), NO_GUIDE)
-    return pruner, [*pruner.forests(offsets, grammar.productions.emissions[words], pruning, 256)]
+    return pruner, [
+        *pruner.forests(offsets, grammar.productions.emissions[words], pruning, TRAINING)
+    ]
 
 
 def all_trees(forest, root):

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastparse.constituency.chains import UnaryChains
 from fastparse.constituency.crf.features import label_records, tag_traits, text_of
-from fastparse.constituency.crf.pruning import RulePruner
+from fastparse.constituency.crf.pruning import Purpose, RulePruner
 from fastparse.constituency.forests import Anchored
 from fastparse.constituency.generative.pcfg import PCFGModel, PCFGSettings
 from fastparse.constituency.transforms import original
@@ -70,9 +70,14 @@ class ForestGenerator:
         self._traits = tag_traits(unpack(pcfg.categories.names)[: len(pcfg.categories.punctuation)])
 
     def candidates(
-        self, words: Words, sentences: Array, extractor: Extractor, settings: CRFSettings, size: int
+        self,
+        words: Words,
+        sentences: Array,
+        extractor: Extractor,
+        settings: CRFSettings,
+        purpose: Purpose,
     ) -> Iterator[RuleForest]:
-        """For those of the `sentences` that are short enough and have a tree, by `size` words."""
+        """For those of the `sentences` that are short enough and have a tree."""
         pcfg, lengths = self.pcfg, np.diff(words.sentences)
         usable = sentences[(lengths[sentences] > 0) & (lengths[sentences] <= settings.max_length)]
         parsed = np.zeros(len(lengths), np.bool_)
@@ -81,7 +86,7 @@ class ForestGenerator:
             records, runners_up = words.records[places], words.runners_up[places]
             text, origins = text_of(self._traits, offsets, records, chosen.tags, runners_up)
             leaves, pruning = pcfg.leaves(chosen), settings.pruning + _WIDER * again
-            for packed in self.pruner.forests(offsets, leaves, pruning, size):
+            for packed in self.pruner.forests(offsets, leaves, pruning, purpose):
                 parsed[own := group[packed.sentences]] = True
                 starts = origins[packed.sentences]
                 yield RuleForest(packed._replace(sentences=own), text, starts, extractor)

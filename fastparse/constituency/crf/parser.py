@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from fastparse.constituency.chains import UnaryChains, unary_chains
 from fastparse.constituency.crf import features
 from fastparse.constituency.crf.grammar import CRFSettings, ForestGenerator, RuleForest
-from fastparse.constituency.crf.pruning import verify_chains
+from fastparse.constituency.crf.pruning import SEARCH, verify_chains
 from fastparse.constituency.crf.training import fit, supervise
 from fastparse.constituency.generative.pcfg import PCFGModel, PCFGParser
 from fastparse.constituency.guide import NO_GUIDE
@@ -30,7 +30,6 @@ from fastparse.words.tagged import TaggedCorpus
 from fastparse.words.tokenizer import given_tokens
 
 _WORDS_A_ROW, _FEWEST_ROWS, _MOST_ROWS = 4, 1 << 12, 1 << 18  # of one template's weights
-_WORDS_A_FOREST = 2048  # in search; the cost of each call is then slight
 
 
 @dataclass(frozen=True)
@@ -71,9 +70,7 @@ class CRFModel(ConstituencyModel[CRFSettings]):
     def scored_forests(self, words: Words) -> Iterator[tuple[RuleForest, Array]]:
         extractor = Extractor(self.templates, self.kinds, self.generator.labels)
         every = np.arange(len(words.sentences) - 1)
-        for found in self.generator.candidates(
-            words, every, extractor, self.settings, _WORDS_A_FOREST
-        ):
+        for found in self.generator.candidates(words, every, extractor, self.settings, SEARCH):
             yield found, part_scores(found.features(), self.weights)
 
     def search(self, words: Words, k: int, scored: bool = False) -> Parses:

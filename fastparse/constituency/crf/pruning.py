@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from fastparse.constituency.chains import UnaryChains, layered, upper_tables
-from fastparse.constituency.forests import Anchored, build_forests
+from fastparse.constituency.forests import FEW_WORDS, Anchored, build_forests
 from fastparse.constituency.guide import learn_guide
 from fastparse.constituency.notation import Productions
 from fastparse.constituency.sparse import new_chart, sparse_grammar
@@ -19,6 +20,15 @@ from fastparse.kernels.constituency.guide import Guide
 from fastparse.kernels.core.arrays import Array
 
 MAX_LABELS = 0xFFFF
+
+
+class Purpose(NamedTuple):
+    words: int  # about so many make a forest
+    margin: float  # on the least posterior, while the chart is built from the guide's estimates
+
+
+# Training must meet the rules that the guide underrates, or the model would rely on their absence.
+TRAINING, SEARCH = Purpose(FEW_WORDS, 0.005), Purpose(2048, 0.3)
 
 
 def verify_chains(chains: UnaryChains, productions: Productions) -> None:
@@ -61,18 +71,16 @@ class RulePruner:
         return edges, np.column_stack([anchors[edges, START], anchors[edges, END], symbols])
 
     def forests(
-        self, offsets: Array, leaves: Array, pruning: float, words: int
+        self, offsets: Array, leaves: Array, pruning: float, purpose: Purpose
     ) -> Iterator[Anchored]:
-        """Of the sentences that have a tree, given probabilities `leaves[word, tag]`.
-
-        Each forest has about so many `words`.
-        """
+        """Of the sentences that have a tree, given probabilities `leaves[word, tag]`."""
         layers, lengths, least = self._layers, np.diff(offsets).astype(np.int64), math.exp(-pruning)
         chart = new_chart(layers.grammar, int(lengths.max()))
         nodes, links = np.empty_like(chart.items), np.empty(len(chart.edges), np.uint32)
         space = PruningBuffers(chart, np.empty_like(chart.insides), nodes, links)
 
         def fill(chosen: Array, out: AnchoredBuilder) -> int:
-            return prune(layers, space, least, offsets[chosen], lengths[chosen], leaves, out)
+            given = offsets[chosen], lengths[chosen], leaves
+            return prune(layers, space, least * purpose.margin, least, *given, out)
 
-        return build_forests(fill, np.arange(len(lengths)), lengths, words)
+        return build_forests(fill, np.arange(len(lengths)), lengths, purpose.words)

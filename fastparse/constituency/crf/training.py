@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastparse.constituency.crf.grammar import CRFSettings, ForestGenerator, RuleForest
-from fastparse.constituency.forests import FEW_WORDS
+from fastparse.constituency.crf.pruning import TRAINING
 from fastparse.core.strings import mixed, sentence_numbers, unpack
 from fastparse.formats.treebank import BracketTreebank
 from fastparse.kernels.constituency.crf.anchor_features import Extractor
@@ -58,7 +58,7 @@ def supervise(
     categories = generator.pcfg.categories
     gold = _gold_keys(treebank, unpack(categories.names))
     order = random.permutation(len(treebank))
-    forests = generator.candidates(words, order, extractor, settings, FEW_WORDS)
+    forests = generator.candidates(words, order, extractor, settings, TRAINING)
     for _, found in sized_steps("pruning", forests, len, len(treebank), "trees"):
         packed = found.packed
         edges, nodes = generator.pruner.nodes(packed.anchors)

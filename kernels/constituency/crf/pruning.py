@@ -36,7 +36,6 @@ from fastparse.kernels.core.jit import inner, kernel, outlined
 from fastparse.kernels.learning.hypergraph import LEAF, NODES, end_node
 
 _LOWER, _UPPER, _FIRST = range(3)  # of an item: its nodes, and 1 + its first edge
-_MARGIN = 0.3  # the chart is built more widely than it is kept, as it has only estimates
 
 
 class Layers(NamedTuple):
@@ -135,6 +134,7 @@ def _copy(layers: Layers, space: PruningBuffers, leaves: Floats, out: AnchoredBu
 def prune(
     layers: Layers,
     space: PruningBuffers,
+    least_built: float,
     least: float,
     starts: Array,
     lengths: Array,
@@ -144,7 +144,7 @@ def prune(
     """Returns how many sentences there was room for. `leaves[word, tag]` are probabilities."""
     for sentence, size in enumerate(lengths):
         own, first, root = leaves[starts[sentence] :], out.forest.used[NODES], signed(LEAF)
-        item = fill_chart(layers.grammar, space.chart, own, size, least * _MARGIN)
+        item = fill_chart(layers.grammar, space.chart, own, size, least_built)
         if item:
             keep_likely_edges(space.chart, space.masses, item, least)
             _copy(layers, space, own, out)
