@@ -32,7 +32,7 @@ class Walk(NamedTuple):
 class Ranking(NamedTuple):
     """Buffers for `next_best`, with a row for each derivation found so far."""
 
-    edges: Array
+    edges: Array  # and in the last column, which no derivation reaches, how many there are
     detours: Array  # at each step, the best edge not yet tried there
     scores: Array  # the score of the best derivation that takes that detour
     promise: Array  # the greatest score in each row
@@ -118,20 +118,21 @@ def next_best(
         score, scores = ranking.promise[source], ranking.scores[source]
         if score == -np.inf:
             return 0, score
-        step = argmax(scores, len(scores))
+        step = argmax(scores, ranking.edges[source, -1])
         scores[step] = -np.inf
-        ranking.promise[source] = scores[argmax(scores, len(scores))]
+        ranking.promise[source] = scores[argmax(scores, ranking.edges[source, -1])]
         for earlier in range(step):
             walk.edges[earlier] = ranking.edges[source, earlier]
         walk.edges[step] = ranking.detours[source, step]
     count = derive(forest, root, walk, step + 1)
     scores = ranking.scores[rank]
-    for at in range(len(scores)):
+    scores[0], ranking.edges[rank, -1] = -np.inf, count
+    for at in range(count):
         ranking.edges[rank, at], scores[at] = walk.edges[at], -np.inf
-        if step <= at < count:
+        if step <= at:
             ranking.detours[rank, at], loss = _detour(forest, walk.nodes[at], walk.edges[at], walk)
             scores[at] = score + loss
-    ranking.promise[rank] = scores[argmax(scores, len(scores))]
+    ranking.promise[rank] = scores[argmax(scores, count)]
     return count, score
 
 
