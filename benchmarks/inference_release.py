@@ -20,7 +20,13 @@ TARGETS = {
     "matrix_tree": 2,
     "dense_inside": 2,
 }
-CASES = [(20, 1), (50, 1), (100, 1), (25, 20)]  # words, and the scores' standard deviation
+CASES = [
+    (20, 1),
+    (50, 1),
+    (100, 1),
+    (25, 20),
+    (60, 20),
+]  # words, and the scores' standard deviation
 TURNS, TURN_SECONDS = 4, 0.02
 
 
@@ -69,7 +75,7 @@ def main(jobs):
             for words, scale in CASES:
                 turns = [[ask(p, (job, words, scale)) for p in (old, new)] for _ in range(TURNS)]
                 before, now = (1e6 * min(times) for times in zip(*turns, strict=True))
-                target = TARGETS.get(job, "") if scale == 1 else ""
+                target = TARGETS.get(job, "") if scale == 1 else 1
                 figures = f"{before:.2f} | {now:.2f} | {before / now:.2f} | {target}"
                 print(f"| {job} | {words} | {scale} | {figures} |", flush=True)
 

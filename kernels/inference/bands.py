@@ -10,7 +10,7 @@ import numpy as np
 
 from fastparse.kernels.core.generic import Array, method
 from fastparse.kernels.core.jit import inner
-from fastparse.kernels.core.memory import keep_rolled
+from fastparse.kernels.core.memory import keep_rolled, prefetch
 from fastparse.kernels.core.simd import Vector, load, maximum, minimum, store
 from fastparse.kernels.inference.lanes import LANES, load_some, repeat, store_some, where_greater
 from fastparse.kernels.inference.semirings import LOWEST_TOTAL, Scaled, pool
@@ -23,6 +23,8 @@ from fastparse.kernels.inference.sheets import (
 )
 from fastparse.kernels.inference.spans import spread
 from fastparse.kernels.inference.tiles import transpose
+
+_AHEAD = 8 * LANES  # cells by which scores are fetched early, as many sentences are read in turn
 
 read_line = method("read_line")  # a word's scores, to `lines[middle + partner - word]`
 write_line = method("write_line")
@@ -59,7 +61,7 @@ def _fill_band(problem: Any, sheet: Sheet, backwards: bool) -> None:
             middle = line * length + LANES - first
             for distance in range(first, stop, LANES):
                 keep_rolled()
-                store(problem.lines, middle + distance, repeat(sheet.band, -np.inf))
+                store(problem.lines, middle + distance, repeat(problem.lines, -np.inf))
             sentence, size, word = column_of(sheet, at + line)
             if word < size:
                 read_line(problem, sentence, size, word, middle)
@@ -101,6 +103,7 @@ def _emit_band(problem: Any, sheet: Sheet, backwards: bool, own: float) -> None:
 def _copy_in(source: Array, start: int, count: int, lines: Array, place: int) -> None:
     for at in range(0, count, LANES):
         keep_rolled()
+        prefetch(source, min(start + at + _AHEAD, source.size - 1))
         store(lines, place + at, load_some(source, start + at, count - at))
 
 

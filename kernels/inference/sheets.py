@@ -40,14 +40,10 @@ class Sheet(NamedTuple):
     size: int
     lanes: int
     lane_bits: int  # `lanes` is 2 to this power
-    stride: int
+    stride: int  # with room for a vector at each end of a row
     lowest: float
     floor: float
-
-
-def stride_of(columns: int) -> int:
-    """Room for a vector at each end, in an odd number of cache lines."""
-    return ((columns + 3 * LANES - 1) // LANES | 1) * LANES
+    most_risk: float  # of a sentence whose marginals are trusted
 
 
 @inner

@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from fastparse.kernels.core.numba_internals import cgutils
-from fastparse.kernels.core.simd import I32, Vector, address, shuffle
+from fastparse.kernels.core.simd import I32, Vector, address, call_llvm, shuffle
 from fastparse.kernels.inference.lanes import LANES
 
 _FLUSH_TO_ZERO = 1 << 15  # in x86's MXCSR
@@ -25,6 +25,9 @@ def transpose(
             return address(context, builder, access, [array, index], LANES)
 
         rows = [builder.load(locate(0, row), align=1) for row in range(LANES)]
+        stored = context.get_value_type(Vector(target.dtype, LANES))
+        if target.dtype.bitwidth < source.dtype.bitwidth:  # the narrower type moves faster
+            rows = [builder.fptrunc(row, stored) for row in rows]
         for run in (1, 2, 4, 8):  # swap the corners of ever larger squares
             low = [k + LANES - run if k & run else k for k in range(LANES)]
             high = [k + run for k in low]
@@ -33,7 +36,7 @@ def transpose(
                 for row in range(LANES)
             ]
         for row, vector in enumerate(rows):
-            builder.store(vector, locate(3, row), align=1)
+            builder.store(builder.fpext(vector, stored), locate(3, row), align=1)
 
     return types.void(source, types.intp, types.intp, target, types.intp, types.intp), generate
 
@@ -49,6 +52,21 @@ def fold(typing: Any, tile: Any) -> Any:
         return value
 
     return Vector(tile.dtype, LANES)(tile), generate
+
+
+@intrinsic
+def add_scaled(typing: Any, sums: Any, tile: Any, factor: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        parts = []
+        for k in range(0, tile.count, LANES):  # a long copy of the factor would fill the registers
+            sum_, part = (shuffle(builder, arg, arg, range(k, k + LANES)) for arg in args[:2])
+            parts.append(call_llvm(builder, "fmuladd", sum_.type, [part, args[2], sum_]))
+        while len(parts) > 1:
+            both = range(2 * parts[0].type.count)
+            parts = [shuffle(builder, *parts[k : k + 2], both) for k in range(0, len(parts), 2)]
+        return parts[0]
+
+    return sums(sums, tile, factor), generate
 
 
 def _control(builder: Any, name: str, word: Any) -> None:
