@@ -95,9 +95,10 @@ def test_peaked(benchmark, job):
     assert speedup(benchmark, job, [25] * BATCH, scale=20.0) > 1
 
 
+@pytest.mark.parametrize("scale", [300.0, 3000.0])
 @pytest.mark.parametrize("words", [20, 50, 100])
-def test_matrix_tree_beyond_float32(benchmark, words):
-    assert speedup(benchmark, "matrix_tree", [words] * BATCH, scale=300.0) > 1
+def test_matrix_tree_beyond_float32(benchmark, words, scale):
+    assert speedup(benchmark, "matrix_tree", [words] * BATCH, scale=scale) > 1
 
 
 @jobs

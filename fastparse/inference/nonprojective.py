@@ -18,12 +18,17 @@ from fastparse.inference.inputs import (
 from fastparse.inference.projective import arc_inputs, check_arcs
 from fastparse.kernels.core.generic import Array, specialise
 from fastparse.kernels.inference import abreast
-from fastparse.kernels.inference.abreast import TILE, marginals_abreast
+from fastparse.kernels.inference.abreast import marginals_abreast
 from fastparse.kernels.inference.arborescence import LINKS, best_trees
 from fastparse.kernels.inference.lanes import LANES
 from fastparse.kernels.inference.laplacian import UNSAFE, Real, Wide, all_marginals
+from fastparse.kernels.inference.removals import TILE, Room
 
 _FLOORS: dict[Any, float] = {np.float32: -80.0, np.float64: -700.0}  # the lowest log weights
+_WIDER: dict[Any, list[tuple[Any, float]]] = {  # what to try next; no floor means `Wide` numbers
+    np.float32: [(np.float64, _FLOORS[np.float64]), (np.float32, -np.inf), (np.float64, -np.inf)],
+    np.float64: [(np.float64, -np.inf)],
+}
 
 
 def mst(
@@ -66,20 +71,21 @@ def matrix_tree(
     log_z, marginals = _eliminate(frozen(arcs, dtype), sizes, single_root, _FLOORS[dtype], threads)
     if log_z.max(initial=0) < UNSAFE:
         return log_z, marginals
-    for floor in [_FLOORS[np.float64]] * (dtype is np.float32) + [-np.inf]:
-        again = np.flatnonzero(log_z == UNSAFE)
-        if len(again):
-            wide = frozen(arcs[again], np.float64), sizes[again]
+    for floats, floor in _WIDER[dtype]:
+        for again in filter(len, np.split(np.flatnonzero(log_z == UNSAFE), [LANES])):
+            wide = frozen(arcs[again], floats), sizes[again]
             log_z[again], marginals[again] = _eliminate(*wide, single_root, floor, threads)
+            if 3 * np.count_nonzero(log_z[again] == UNSAFE) > len(again):  # not worth going on
+                break
     for sentence in np.flatnonzero(np.isnan(log_z)):
         check_arcs(arcs, sizes, int(sentence))
     return log_z, marginals
 
 
-def _room(longest: int, dtype: Any) -> abreast.Room:
+def _room(longest: int, dtype: Any) -> Room:
     longest = min(longest, abreast.MOST_WORDS)
     row = abreast.stride_of(longest)
-    return abreast.Room(*buffers([(longest + 1) * row] * 2 + [row] * 3 + [TILE], dtype))
+    return Room(*buffers([(longest + 1) * row] * 2 + [row, 2 * row, 2 * row, TILE], dtype))
 
 
 def _eliminate(
@@ -97,7 +103,8 @@ def _eliminate(
             run(room, floor, arcs, sizes[part], part, bool(single_root), marginals, log_z)
             part = part[np.isnan(log_z[part])]
         cells = (2 * size + 3) * (size // LANES + 1) * LANES
-        first, second, shifts = buffers([cells, cells, size], arcs.dtype)
+        first, second = buffers([cells, cells], arcs.dtype)
+        shifts = np.empty(size, np.float64 if floor == -np.inf else arcs.dtype)
         ring = Wide(first, second) if floor == -np.inf else Real(first, floor)
         solve = specialise(all_marginals, type(ring), arcs.dtype.type)
         solve(ring, arcs, sizes, part, bool(single_root), shifts, marginals, log_z)

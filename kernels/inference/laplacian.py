@@ -43,12 +43,15 @@ from fastparse.kernels.inference.semirings import (
 )
 
 UNSAFE = np.inf  # the total of a sentence that needs a wider range
+_LOWEST_FLOAT32 = -(2.0**20)  # below this sum of log pivots, its exponents may not be exact
 
 spread = method("spread")  # one cell, in every lane
 gather = method("gather")  # the sum of the lanes, in every lane
 put = method("put")  # the first lane, into one cell
 keep = method("keep")  # a value where a vector is positive, else zero
 constant = method("constant")
+add_to = method("add_to")  # some cells, whose sums need not be normalised
+settle = method("settle")  # normalise one cell
 
 
 class Real(NamedTuple):
@@ -91,6 +94,12 @@ class Real(NamedTuple):
     def put(self, cell: int, value: Vector) -> None:
         self.values[np.uint64(cell)] = lane(value, 0)
 
+    def add_to(self, cell: int, value: Vector) -> None:
+        store(self.values, cell, load(self.values, cell, LANES) + value)
+
+    def settle(self, cell: int) -> None:
+        pass
+
     def keep(self, value: Vector, sign: Vector) -> Vector:
         return where_greater(sign, 0.0, value, 0.0)
 
@@ -122,6 +131,14 @@ class Wide(NamedTuple):
     def put(self, cell: int, value: Pair) -> None:
         self.exponents[cell], self.mantissas[cell] = lane(value[0], 0), lane(value[1], 0)
 
+    def add_to(self, cell: int, value: Pair) -> None:
+        exponents, mantissas = plus(self, read(self, cell), value)
+        store(self.exponents, cell, exponents)
+        store(self.mantissas, cell, mantissas)
+
+    def settle(self, cell: int) -> None:
+        put(self, cell, normalise(*spread(self, cell)))
+
     def keep(self, value: Pair, sign: Vector) -> Pair:
         return where_greater(sign, 0.0, value[0], -np.inf), where_greater(sign, 0.0, value[1], 1.0)
 
@@ -150,6 +167,12 @@ def _arcs(graph: _Graph, like: Array, word: int, at: int) -> Vector:
     values = load_some(graph.scores, word * graph.scores.shape[1] + at, graph.length + 1 - at)
     distance = numbered(repeat(like, at - word))
     return where_greater(distance * distance, 0.0, convert(values, like), -np.inf)
+
+
+@inner
+def _weights(ring: Any, graph: _Graph, word: int, at: int, shifts: Array) -> Any:
+    """The subtraction is in the type of `shifts`."""
+    return weight(ring, _arcs(graph, shifts, word, at) - shifts[word])
 
 
 @inner
@@ -208,13 +231,14 @@ def _eliminate(ring: Any, graph: _Graph) -> tuple[float, int]:
         pivot = gather(ring, pivot)
         put(ring, graph.pivots + word, pivot)
         _shares(ring, graph, word, inverse(ring, pivot))
+        for dependent in range(1, word):
+            settle(ring, dependent * graph.stride + word)
         for at in range(0, word, LANES):
             shares = read(ring, graph.shares + at)
             row = word * graph.stride
             while row > graph.stride:  # downwards, as the next pivot waits for the first of these
                 row -= graph.stride
-                rerouted = times(ring, spread(ring, row + word), shares)
-                write(ring, row + at, plus(ring, read(ring, row + at), rerouted))
+                add_to(ring, row + at, times(ring, spread(ring, row + word), shares))
     for word in range(graph.length, 0, -1):
         log_pivot = log_value(ring, graph.pivots + word)
         if not log_pivot > ring.floor:
@@ -239,8 +263,7 @@ def _differentiate(ring: Any, graph: _Graph) -> None:
             for at in range(0, word, LANES):
                 slopes = read(ring, graph.slopes + row + at)
                 slope = plus(ring, slope, times(ring, slopes, read(ring, graph.shares + at)))
-                flow = plus(ring, read(ring, graph.flow + at), times(ring, slopes, arc))
-                write(ring, graph.flow + at, flow)
+                add_to(ring, graph.flow + at, times(ring, slopes, arc))
             slope = gather(ring, slope)
             dependents = plus(ring, dependents, times(ring, slope, arc))
             put(ring, graph.slopes + row + word, slope)
@@ -264,6 +287,7 @@ def tree_marginals(
     """Fill `out[dependent, head]` and return the log partition; or -inf, NaN or UNSAFE.
 
     Each array of the ring holds `2 * length + 5` rows of `length + 1`, padded to whole vectors.
+    `shifts` are float64 for `Wide` numbers, whose weights may matter however low they are.
     """
     stride, like = (length + LANES) // LANES * LANES, ring[0]
     size = (length + 1) * stride
@@ -277,7 +301,7 @@ def tree_marginals(
         for word in range(1, length + 1):
             row = _place(word, last) * stride
             for at in range(0, stride, LANES):
-                write(ring, row + at, weight(ring, _arcs(graph, like, word, at) - shifts[word]))
+                write(ring, row + at, _weights(ring, graph, word, at, shifts))
             _swap(ring, row, last)
         log_z, stuck = _eliminate(ring, graph)
         if not stuck:
@@ -287,6 +311,8 @@ def tree_marginals(
         last = _place(stuck, last)
     if shift + log_z < LOWEST_TOTAL:
         return -np.inf
+    if like.itemsize == 4 and log_z < _LOWEST_FLOAT32:
+        return UNSAFE
     _differentiate(ring, graph)
     steepest = repeat(like, 0.0)
     for word in range(1, length + 1):
@@ -295,7 +321,7 @@ def tree_marginals(
         for at in range(0, stride, LANES):
             slopes = read(ring, size + _place(word, last) * stride + at)
             steepest = maximum(steepest, minimum(as_real(ring, slopes), np.inf))
-            arcs = weight(ring, _arcs(graph, like, word, at) - shifts[word])
+            arcs = _weights(ring, graph, word, at, shifts)
             shares = minimum(maximum(as_real(ring, times(ring, slopes, arcs)), 0.0), 1.0)
             store_some(out, word * out.shape[1] + at, length + 1 - at, convert(shares, out))
     if ring.floor > -np.inf and too_steep(greatest(steepest), ring.floor, like.itemsize):

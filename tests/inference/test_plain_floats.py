@@ -38,7 +38,7 @@ every = pytest.mark.parametrize(
 
 
 @every
-@pytest.mark.parametrize("scale, masked", [(1, 0), (3, 0.03), (1, 0.3), (12, 0), (40, 0)])
+@pytest.mark.parametrize("scale, masked", [(1, 0), (3, 0.03), (1, 0.3), (12, 0), (40, 0), (400, 0)])
 def test_both_kinds_of_chart_agree(function, scale, masked, monkeypatch):
     arrays = draw(function, LENGTHS, scale, masked=masked)
     found = function(*arrays, LENGTHS)
@@ -58,6 +58,41 @@ def test_ordinary_scores_need_no_second_chart(function, scale, mean, monkeypatch
         alone = function(*(array[b, None] for array in arrays), LENGTHS[b, None])
         for part, own in zip(found, alone, strict=True):
             np.testing.assert_allclose(part[b], own[0], rtol=1e-6)
+
+
+@every
+@pytest.mark.parametrize("scale, mean", [(20, 0), (30, -30)])
+def test_peaked_scores_need_only_wider_floats(function, scale, mean, monkeypatch):
+    arrays = draw(function, LENGTHS, scale, mean)
+    monkeypatch.setattr(plain, "MOST_POSITIONS", 0)
+    expected = function(*arrays, LENGTHS)
+    monkeypatch.undo()
+    monkeypatch.setattr(charts.ChartProblem, "_solve", None)
+    for actual, wanted in zip(function(*arrays, LENGTHS, threads=2), expected, strict=True):
+        np.testing.assert_allclose(actual, wanted, rtol=1e-6, atol=1e-5)
+
+
+def test_a_failed_attempt_leaves_no_labels_behind(monkeypatch):
+    scores = np.random.default_rng(0).standard_normal((40, 20, 20, 3), np.float32)
+    scores[::5] *= 25  # too few to stop the first attempt
+    found = inference.cky_marginals(scores)[1]
+    monkeypatch.setattr(plain, "MOST_POSITIONS", 0)
+    np.testing.assert_allclose(found, inference.cky_marginals(scores)[1], atol=2e-5)
+
+
+@pytest.mark.parametrize("single_root", [True, False])
+def test_unused_siblings_are_not_read_and_get_no_marginals(single_root, monkeypatch):
+    arcs, siblings = draw(inference.sibling_marginals, LENGTHS[2:])
+    word, head, sibling = np.ogrid[tuple(map(slice, siblings.shape[1:]))]
+    between = ((sibling - head) * (word - sibling) > 0) & (head >= single_root)
+    used = (between | (sibling == head) & (head != word)) & (word > 0)
+    used = used & (np.maximum(word, head) <= LENGTHS[2:, None, None, None])
+    monkeypatch.setattr(charts.ChartProblem, "_solve", None)
+    _, whole, parts = inference.sibling_marginals(
+        arcs, np.where(used, siblings, np.nan), LENGTHS[2:], single_root
+    )
+    assert not parts[~used].any()
+    np.testing.assert_allclose(parts.sum(3), whole, atol=1e-6)
 
 
 def test_a_tree_of_two_parts_that_both_underflow_is_found():
@@ -88,3 +123,17 @@ def test_matrix_tree_is_the_same_abreast_and_alone(scale, masked, single_root):
     scores[3, 2, 1] = np.nan
     with pytest.raises(ValueError, match=r"scores\[3, 2, 1\] is nan"):
         inference.matrix_tree(scores, lengths, single_root)
+
+
+@pytest.mark.parametrize("single_root", [True, False])
+@pytest.mark.parametrize("step", [3000, 1e8])
+def test_matrix_tree_in_float32_at_any_range(step, single_root):
+    """The scores lie near a few levels, so that many trees compete even then."""
+    lengths, random = np.array([*range(2, 40)]), np.random.default_rng(0)
+    (noise,) = draw(inference.matrix_tree, lengths, 4)
+    levels = random.integers(-30, 1, noise.shape)
+    scores = (noise + step * levels).astype(np.float32)
+    log_z, marginals = inference.matrix_tree(scores, lengths, single_root)
+    exact = inference.matrix_tree(scores.astype(float), lengths, single_root)
+    np.testing.assert_allclose(log_z, exact[0], rtol=1e-12, atol=1e-4)
+    np.testing.assert_allclose(marginals, exact[1], atol=1e-5)
