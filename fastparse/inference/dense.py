@@ -26,6 +26,7 @@ from fastparse.kernels.core.generic import Array
 from fastparse.kernels.inference.semirings import HIGHEST_SCORE
 
 _GROUP_BYTES = 32 << 20  # sentences of one length share NumPy calls, up to this much memory
+_LEAN_BYTES = 12 << 20  # where they share less work, a group that stays in the cache is faster
 
 
 class DenseMarginals(NamedTuple):
@@ -79,11 +80,12 @@ class _Dense:
     def sum(self, counts: list[Array], threads: int) -> Array:
         """The log partitions. Fills `counts` too, unless it is empty."""
         log_z = np.full(len(self.lengths), -np.inf)  # one word is no nonterminal
+        room = _GROUP_BYTES if counts or self.shared else _LEAN_BYTES
 
         def work(part: Array) -> None:
             for length in np.unique(self.lengths[part]):
                 alike = part[self.lengths[part] == length]
-                size = max(1, _GROUP_BYTES // self.memory(length))
+                size = max(1, room // self.memory(length))
                 for start in range(0, len(alike), size):
                     self._sum_group(alike[start : start + size], log_z, counts)
 
