@@ -23,6 +23,7 @@ from fastparse.core.files import FilePath, Paths
 from fastparse.core.modelfile import UNSAVED
 from fastparse.core.strings import as_lines, pack
 from fastparse.formats.treebank import Treebank
+from fastparse.kernels.constituency.reranking.scoring import LinearModel
 from fastparse.kernels.core.arrays import Array, Bytes, Strings
 from fastparse.kernels.learning.states import Words
 from fastparse.parser import parser_class
@@ -77,6 +78,10 @@ class RerankingModel(ConstituencyModel[RerankerSettings]):
     def rules(self) -> HeadRules:
         return HeadRules(as_lines(self.head_rules))
 
+    @cached_property
+    def _tabulated(self) -> LinearModel | None:
+        return self.reranker.tabulated()
+
     def rerank(self, lists: KBestLists) -> tuple[Array, Array]:
         """The trees in their new order, and each one's log probability within its list."""
         if self.reranker.custom and self.features is None:
@@ -84,7 +89,7 @@ class RerankingModel(ConstituencyModel[RerankerSettings]):
                 "this reranker was trained with features written in Python; "
                 "give them to it by with_features"
             )
-        return lists.reranked(self.reranker.score(lists, self.features))
+        return lists.reranked(self.reranker.score(lists, self.features, self._tabulated))
 
     def _search_batch(self, batch: Batch, words: Words, k: int, scored: bool) -> Parses:
         return self.search(words, k, scored, batch.forms if self.features else None)

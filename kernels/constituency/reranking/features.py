@@ -1,6 +1,6 @@
 """Counting the features of each tree in a list. Only how it differs from the first is kept."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from fastparse.kernels.core.jit import inner, kernel, outlined
 from fastparse.kernels.learning.linear import Features
 
 SCOPE_NAMES = ("phrase", "word", "child", "modifier", "conjunct")
-_SCOPES = len(SCOPE_NAMES)
+SCOPES = len(SCOPE_NAMES)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _SLOT, _TREE, _PLACE = range(3)  # of a feature: its slot, the last tree with it, and its output
 
@@ -72,26 +72,38 @@ def _count(tally: FeatureCounts, key: np.uint64, amount: float, tree: int) -> No
     tally.counts[feature] += amount
 
 
+@inner
+def reach(templates: NodeTemplates, nodes: NodeTable, node: int, reached: Array) -> Any:
+    """Find the node at each place. Returns whether this node is in each scope."""
+    links, values, _ = nodes
+    reached[0] = node
+    for place in range(np.uint32(len(templates.places))):
+        source, link = templates.places[place, 0], templates.places[place, 1]
+        reached[np.uint64(place + 1)] = links[reached[np.uint32(source)], np.uint32(link)]
+    phrase, joined = values[node, CHILDREN] > 0, links[node, CONJUNCT] > 0
+    return phrase, not phrase, node > 1, values[node, SIDE] != 0, joined
+
+
+@inner
+def feature_key(templates: NodeTemplates, template: int, values: Array, reached: Array) -> Any:
+    key, terms = templates.seeds[template], templates.offsets[template:]
+    for term in range(np.uint32(terms[0]), np.uint32(terms[1])):
+        value = values[reached[templates.terms[term, 0]], templates.terms[term, 1]]
+        key = (key + np.uint64(value)) * _ODD
+    return mix(key, 0)
+
+
 @outlined
 def _count_tree(
     templates: NodeTemplates, nodes: NodeTable, size: int, tally: FeatureCounts, tree: int
 ) -> None:
-    (links, values, _), reached = nodes, tally.reached
     for node in range(1, size + 1):
-        reached[0] = node
-        for place in range(len(templates.places)):
-            source, link = templates.places[place]
-            reached[place + 1] = links[reached[np.uint32(source)], np.uint32(link)]
-        phrase, joined = values[node, CHILDREN] > 0, links[node, CONJUNCT] > 0
-        applies = phrase, not phrase, node > 1, values[node, SIDE] != 0, joined
-        for scope in range(_SCOPES):
+        applies = reach(templates, nodes, node, tally.reached)
+        for scope in range(SCOPES):
             first, last = templates.scopes[scope], templates.scopes[scope + 1]
             for template in range(np.uint32(first), np.uint32(last if applies[scope] else first)):
-                key, terms = templates.seeds[template], templates.offsets[template:]
-                for term in range(np.uint32(terms[0]), np.uint32(terms[1])):
-                    value = values[reached[templates.terms[term, 0]], templates.terms[term, 1]]
-                    key = (key + np.uint64(value)) * _ODD
-                _count(tally, mix(key, 0), 1.0, tree)
+                key = feature_key(templates, template, nodes.values, tally.reached)
+                _count(tally, key, 1.0, tree)
 
 
 @inner
