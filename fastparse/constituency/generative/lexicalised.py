@@ -42,7 +42,10 @@ from fastparse.words.tagged import TaggedCorpus
 MERGES = f"{MARK}merges"  # see `Categories.merges`
 _RAREST_PARENT = 3000  # a label remembers a parent that it has once in so many words
 _TRUST = 0.3, 0.7  # a conditional model's scores are sharper than a generative one's probabilities
-_WIDER = 7, 5  # the nats that a second try adds to `pruning` and to `beam`
+# The nats added to `pruning` and `beam`, and the factor on `trust`, until a sentence has a tree.
+# The steps are small because the widest search of a long sentence takes seconds.
+_FIRST_TRIES = (0.0, 0.0, 1.0), (1.5, 2.0, 1.0), (3.0, 4.0, 1.0)
+_SECOND_TRIES = (4.0, 5.0, 1.0), (7.0, 5.0, 0.0)
 
 
 def pruning_setting(default: int) -> int:
@@ -120,11 +123,17 @@ class LexicalisedModel(GenerativeModel[S]):
         leaves = emissions[sentences.words] * sentences.allowed[:, tag_of]
         tags = (leaves * (tag_of == sentences.tags[:, None])).argmax(1).astype(np.int32)
         leaves /= np.maximum(leaves.max(1, keepdims=True), 1e-30)
-        pruning, beam = settings.pruning + _WIDER[0] * again, settings.beam + _WIDER[1] * again
-        # A sum needs the unlikely trees too, and a second try needs any.
-        trust = 0.0 if sums or again else self.trust
-        search = Thresholds(-float(pruning), float(beam), trust, sums)
-        return self.passes.run(sentences, tags, np.ascontiguousarray(leaves), search, k)
+        leaves, starts, lengths = np.ascontiguousarray(leaves), sentences.starts, sentences.lengths
+        totals, left, parts = np.full(len(lengths), -np.inf), np.arange(len(lengths)), []
+        for pruning, beam, trust in _SECOND_TRIES if again else _FIRST_TRIES:
+            trust *= self.trust * (not sums)  # a sum needs the unlikely trees too
+            search = Thresholds(-settings.pruning - pruning, settings.beam + beam, trust, sums)
+            chosen = sentences._replace(starts=starts[left], lengths=lengths[left])
+            found, totals[left] = self.passes.run(chosen, tags, leaves, search, k)
+            parts.append(found._replace(sentences=left[found.sentences]))
+            if not len(left := left[totals[left] == -np.inf]):
+                break
+        return Parses.join(parts), totals
 
     def derive(self, sentences: Sentences, k: int, again: bool) -> Parses:
         return self.run(sentences, k, again, sums=False)[0]

@@ -73,7 +73,7 @@ class TwoPasses:
     def run(
         self, sentences: Sentences, tags: Ints, leaves: Array, search: Thresholds, k: int
     ) -> tuple[Parses, Array]:
-        """The `k` best derivations of each sentence, or else the log of their total.
+        """The `k` best derivations of each sentence and the best score, or only their log total.
 
         `tags` are the tagger's as symbols, and `leaves` are as for `prune_sentences`.
         """
@@ -96,4 +96,5 @@ class TwoPasses:
                 else:
                     done += 1  # past the end, or past a sentence that can never fit
                 first, left = first + done, left._replace(sentences=left.sentences[done:])
-        return Parses.of(out.parses), totals
+        np.maximum.at(totals, (parses := Parses.of(out.parses)).sentences, parses.scores)
+        return parses, totals
