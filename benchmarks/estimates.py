@@ -217,6 +217,7 @@ ESTIMATES = {
     "guided.parse_guided": lambda *call: _guided(call[5]),
     "chart.add_sentences": _spines,
     "pruning.choose_labels": lambda *call: Work(*[call[5].nbytes / LINE] * 2),  # of the classes
+    "scoring.score_trees": lambda trees, *rest: Work(0, 2 * len(trees.nodes)),  # two scopes a node
     "features.find_differences": lambda *call: Work(0, call[-1][1]),  # a look-up for each entry
     "linear.adagrad_step": lambda features, amounts, *rest: Work(
         0, 2 * np.diff(features.starts)[: len(amounts)][amounts != 0].sum()

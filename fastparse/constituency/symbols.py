@@ -10,7 +10,8 @@ from fastparse.constituency.transforms import MARK, TAG
 from fastparse.core.vocabulary import Vocabulary
 from fastparse.kernels.constituency.generative import events
 from fastparse.kernels.constituency.generative.counts import WIDTH
-from fastparse.kernels.constituency.generative.events import SUBCAT_BITS, Recorder, TaggedSentence
+from fastparse.kernels.constituency.generative.events import SUBCAT_BITS, TaggedSentence
+from fastparse.kernels.constituency.generative.recording import Recorder, record_pairs, record_trees
 from fastparse.kernels.core.arrays import Array, Ints, Matrix
 from fastparse.learning.arrays import in_runs
 from fastparse.trees.heads import HeadRules
@@ -62,7 +63,7 @@ class Derivations(NamedTuple):
         rows = np.empty((_EVENTS_A_NODE * len(self.nodes), WIDTH), np.uint16)
         sink, longest = Recorder(rows, np.zeros(1, np.int64), cases), self.sizes.max()
         items, starts = np.empty((longest, WIDTH), np.uint16), np.empty(longest, np.int32)
-        events.record_trees(self._sentence(symbols), self.sizes, self.nodes, items, starts, sink)
+        record_trees(self._sentence(symbols), self.sizes, self.nodes, items, starts, sink)
         return rows[: sink.used[0]]
 
     def pairs(self, symbols: Matrix, reduced: Array) -> Iterator[Array]:
@@ -71,7 +72,7 @@ class Derivations(NamedTuple):
         for group in in_runs(self.sizes, sizes**2, _PAIRS):
             rows = np.empty(((group.astype(np.int64) ** 2).sum(), WIDTH), np.uint16)
             sink = Recorder(rows, np.zeros(1, np.int64), np.ones(2 * events.CASES, np.bool_))
-            events.record_pairs(self._sentence(symbols, first), group, reduced[first:], sink)
+            record_pairs(self._sentence(symbols, first), group, reduced[first:], sink)
             first += int(group.sum())
             yield rows[: sink.used[0]]
 

@@ -8,6 +8,7 @@ from pytest import approx
 
 import fastparse
 from fastparse import Tree, read_trees
+from fastparse.constituency.generative import search
 from fastparse.constituency.generative.counts import Factor, count_events
 from fastparse.constituency.generative.lexicalised_training import outcome_sizes
 from fastparse.constituency.symbols import Derivations, flatten, symbol_table
@@ -122,6 +123,34 @@ def test_search_finds_the_best_of_all_attachments(parser):
     assert len(trees) == 14 and [*found.values()] == sorted(found.values(), reverse=True)
     for tree in trees:  # what is missing from the list must be worse than all in it
         assert found.get(tree, min(found.values())) >= parser.score(tree) - 2e-3
+
+
+def k_best_of(parser, bracket_files):
+    sentences = [tree.words() for tree in read_trees(bracket_files[1])]
+    return [s.k_best_trees for s in parser.with_options(k_best=5).parse_tokens(sentences).sentences]
+
+
+def test_pruning_seldom_loses_the_best_tree(parser, bracket_files):
+    pruned, exact = (k_best_of(p, bracket_files) for p in (parser, parser.with_search(**UNPRUNED)))
+    losses = np.array([b[0][1] - a[0][1] for a, b in zip(pruned, exact, strict=True)])
+    assert losses.min() > -1e-3 and (losses > 1e-3).mean() < 0.05
+
+
+def test_room_grows_and_the_memo_changes_nothing(parser, bracket_files, monkeypatch):
+    expected = k_best_of(parser, bracket_files)
+    monkeypatch.setattr(search, "_FIRST_ROOM", 1)
+    monkeypatch.setattr(search, "_MEMO", 2)
+    assert k_best_of(parser, bracket_files) == expected
+
+
+def test_a_sentence_that_never_fits_spares_the_others(trained, monkeypatch):
+    monkeypatch.setattr(search, "_FIRST_ROOM", 1)
+    monkeypatch.setattr(search, "_MOST_EDGES_A_WORD", 0)
+    monkeypatch.setattr(search, "_MORE_EDGES", 200)
+    short = "The goat saw the door .".split()
+    long = [*short[:-1], *"with the crow".split() * 15, "."]
+    parsed = trained("charniak").parse_tokens([short, long, short])
+    assert [sentence.fallback for sentence in parsed.sentences] == [False, True, False]
 
 
 def test_words_decide_attachment(parser, trained):

@@ -13,10 +13,11 @@ import fastparse
 from fastparse import FastparseError, HeadRules, InputError, ModelError, RerankingParser, Tree
 from fastparse.constituency.reranking import boosting, loglinear, read_lists, tree_kernel
 from fastparse.constituency.reranking.external import from_trees
-from fastparse.constituency.reranking.features import extract
+from fastparse.constituency.reranking.features import Weights, extract
 from fastparse.constituency.reranking.groups import FeatureGroups, frequent
 from fastparse.constituency.reranking.lists import TaggedText
 from fastparse.constituency.reranking.quality import measure
+from fastparse.constituency.reranking.scoring import linear_model, linear_scores
 from fastparse.constituency.reranking.settings import BASES, LEARNERS
 from fastparse.constituency.reranking.templates import compiled, expanded
 from fastparse.core.strings import offsets_of, pack
@@ -66,6 +67,17 @@ def dense(differences):
     rows = np.arange(len(starts) - 1).repeat(np.diff(starts))
     matrix[rows, np.unique(keys, return_inverse=True)[1][ids]] = values
     return matrix
+
+
+@pytest.mark.parametrize("templates", ["default", "phrase: label", "word: word; conjunct: growth"])
+def test_remembered_scores_are_the_sums_of_features(sample, templates):
+    lists, templates = sample[2], compiled(expanded(templates))
+    differences = extract(lists, templates, None, False)
+    keys = np.unique(differences.keys)[::2]
+    weights = Weights(keys, np.random.default_rng(0).normal(size=len(keys)).astype(np.float32))
+    scores = linear_scores(linear_model(templates, weights), lists)
+    scores -= scores[lists.offsets[:-1]].repeat(np.diff(lists.offsets))
+    assert scores.any() and scores == pytest.approx(weights.score(differences), abs=1e-4)
 
 
 def test_quality_is_the_scorers(sample, tmp_path):

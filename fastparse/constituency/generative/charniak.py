@@ -19,27 +19,20 @@ from fastparse.trees.tree import Tree
 
 # The chart is bottom-up, so a label carries its parent's. Of a modifier, `m` is the label, and
 # `category`, `tag`, `word` and `above` belong to its parent.
+_SIBLING = "> category side prev1"
 FACTORS = [
     *ROOT_FACTORS,
     Factor("project", "head", ["> category", "> tag", "* above", "* word"], None),
     Factor(
         "attach mark stop",
         "m",
-        [
-            "> category side prev1",
-            "> head verb",
-            "> prev2",
-            "> tag",
-            "* above",
-            "* prev3",
-            "* word",
-        ],
+        [_SIBLING, "> head verb", "* prev2", "> prev3", "* above", "* tag", "> word"],
         None,
     ),
     Factor(
         "attach mark",
         "m_tag",
-        ["> m", "> category", "> tag", "* side prev1", "* above", "* word"],
+        ["> m", "> category side", "> tag", "* prev1", "> prev_word", "* above", "* word"],
         None,
     ),
     Factor(

@@ -45,7 +45,7 @@ _TRUST = 0.3, 0.7  # a conditional model's scores are sharper than a generative 
 # The nats added to `pruning` and `beam`, and the factor on `trust`, until a sentence has a tree.
 # The steps are small because the widest search of a long sentence takes seconds.
 _FIRST_TRIES = (0.0, 0.0, 1.0), (1.5, 2.0, 1.0), (3.0, 4.0, 1.0)
-_SECOND_TRIES = (4.0, 5.0, 1.0), (7.0, 5.0, 0.0)
+_SECOND_TRIES = (4.0, 5.0, 1.0), (7.0, 5.0, 0.0), (0.0, 100.0, 0.0)
 
 
 def pruning_setting(default: int) -> int:
@@ -125,7 +125,8 @@ class LexicalisedModel(GenerativeModel[S]):
         leaves /= np.maximum(leaves.max(1, keepdims=True), 1e-30)
         leaves, starts, lengths = np.ascontiguousarray(leaves), sentences.starts, sentences.lengths
         totals, left, parts = np.full(len(lengths), -np.inf), np.arange(len(lengths)), []
-        for pruning, beam, trust in _SECOND_TRIES if again else _FIRST_TRIES:
+        last = None if self.trust else -1  # the fallbacks of older files stay as they were
+        for pruning, beam, trust in _SECOND_TRIES[:last] if again else _FIRST_TRIES:
             trust *= self.trust * (not sums)  # a sum needs the unlikely trees too
             search = Thresholds(-settings.pruning - pruning, settings.beam + beam, trust, sums)
             chosen = sentences._replace(starts=starts[left], lengths=lengths[left])

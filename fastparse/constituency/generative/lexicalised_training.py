@@ -80,8 +80,8 @@ def _signatures(factors: Sequence[Factor], random: np.random.Generator) -> Array
         for case in factor.case_numbers():
             read[case // events.CASES] |= factor.fields()
     for fields in read:  # each modifier moves the earlier ones a place back
-        fields |= {"prev2"} if "prev3" in fields else set()
-        fields |= {"prev1"} if "prev2" in fields else set()
+        for older, newer in ("prev3", "prev2"), ("prev2", "prev1"):
+            fields |= {newer} if older in fields else set()
     common = {"symbol", "side", "tag", "word"}
     common |= {"has_verb"} if "verb" in read[0] else set()
     common |= {"position", "edges"} if "distance" in read[0] else set()

@@ -9,11 +9,13 @@ from fastparse.constituency.coarse_pass import CoarsePass
 from fastparse.constituency.generative.lexicalised_training import Model
 from fastparse.constituency.generative.model import Sentences
 from fastparse.constituency.parses import Parses
+from fastparse.kernels.constituency.generative.agenda import Agenda
 from fastparse.kernels.constituency.generative.beam import Grammar, Thresholds
 from fastparse.kernels.constituency.generative.counts import WIDTH
 from fastparse.kernels.constituency.generative.events import CLOSED, LEFT, RIGHT, TaggedSentence
 from fastparse.kernels.constituency.generative.items import ItemForest
-from fastparse.kernels.constituency.generative.lexicalised import Chart, parse_lexicalised
+from fastparse.kernels.constituency.generative.lexicalised import parse_lexicalised
+from fastparse.kernels.constituency.generative.moves import Chart
 from fastparse.kernels.constituency.generative.survivors import (
     BUILT,
 )
@@ -37,14 +39,22 @@ def _new_forest(size: int) -> ItemForest:
     )
 
 
-def _new_chart(longest: int, nodes: int, tables: int) -> Chart:
-    return Chart(
-        np.empty((nodes, 2), np.uint32),
-        np.empty(nodes, np.float32),
+def _new_agenda(size: int) -> Agenda:
+    items, events = np.empty((2, size, WIDTH), np.uint16)
+    move_keys, keys = np.empty((2, size), np.uint64)
+    moves = items, np.empty((size, 3), np.int32), np.empty(size), move_keys
+    return Agenda(*moves, events, np.empty((size, 2), np.uint32), keys, np.zeros(2, np.int64))
+
+
+def _new_room(longest: int, edges: int, tables: int) -> tuple[Chart, ItemForest, Agenda]:
+    chart = Chart(
+        np.empty((edges + 1, 2), np.uint32),
+        np.empty(edges + 1, np.float32),
         np.empty((longest, longest, 4), np.uint32),
         np.full((tables, 2), -np.inf, np.float32),
         np.empty((2, tables + 1), np.uint32),
     )
+    return chart, _new_forest(edges), _new_agenda(edges)
 
 
 def _grammar_of(model: Model) -> Grammar:
@@ -82,17 +92,16 @@ class TwoPasses:
         text = TaggedSentence(grammar.symbols, sentences.words, tags, tallies)
         memo = np.zeros(min(_MEMO, 256 << len(leaves).bit_length()), np.uint64)
         size, most = _FIRST_ROOM * longest, _MOST_EDGES_A_WORD * longest + _MORE_EDGES
-        room = _new_chart(longest, size + 1, len(grammar.roles)), _new_forest(size)
+        room = _new_room(longest, size, len(grammar.roles))
         out = charts.new_output(lengths, k, most)
         given = grammar, search, text, sentences.starts, lengths
-        for first, left in self._coarse.prune(
-            sentences.starts, lengths, leaves, math.exp(search.least)
-        ):
+        runs = self._coarse.prune(sentences.starts, lengths, leaves, math.exp(search.least))
+        for first, left in runs:
             while len(left.sentences) > 1:
                 done = parse_lexicalised(*given, first, left, *room, memo, out, totals)
                 if done < len(left.sentences) - 1 and size < most:
                     size = min(_GROWTH * size, most)
-                    room = _new_chart(longest, size + 1, len(grammar.roles)), _new_forest(size)
+                    room = _new_room(longest, size, len(grammar.roles))
                 else:
                     done += 1  # past the end, or past a sentence that can never fit
                 first, left = first + done, left._replace(sentences=left.sentences[done:])

@@ -54,7 +54,7 @@ class Grammar(NamedTuple):
     attachments: Array
     priors: Array
     roles: Matrix  # of each table: the side that it opens, or CLOSED, or -1; and its symbol
-    rows: Matrix  # of each attachment: the side, the parent, and the table of the result
+    rows: Array  # uint32, of each attachment: the side, the parent, and the table of the result
 
 
 class Thresholds(NamedTuple):

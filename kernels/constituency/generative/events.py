@@ -12,7 +12,7 @@ import numpy as np
 from fastparse.kernels.constituency.generative.counts import WIDTH
 from fastparse.kernels.core.arrays import Array, Ints, Matrix, signed
 from fastparse.kernels.core.generic import method
-from fastparse.kernels.core.jit import inner, kernel
+from fastparse.kernels.core.jit import inner
 from fastparse.kernels.core.memory import scratch
 from fastparse.kernels.core.simd import load, splat, store
 
@@ -46,7 +46,7 @@ CASES = len(CASE_NAMES)  # and as many again inside base noun phrases
 _MODIFIED, _IN_BASE = 1, 4
 _CONTINUES = 4  # the gaps below this are none, start, end and between
 
-fire = method("fire")  # (sink, event, case) -> its score
+fire = method("fire")  # (sink, event, case)
 wants = method("wants")  # (sink, case) -> whether such events have any use
 
 
@@ -85,8 +85,8 @@ def _with_flag(flags: int, flag: int, side: int, value: bool) -> int:
 
 
 @inner
-def _fire(sink: Any, event: Array, case: int) -> Any:
-    return fire(sink, event, case + CASES * (event[KIND] == BASE))
+def _fire(sink: Any, event: Array, case: int) -> None:
+    fire(sink, event, case + CASES * (event[KIND] == BASE))
 
 
 @inner
@@ -96,65 +96,65 @@ def _label(symbols: Matrix, item: Array, symbol: int) -> None:
 
 
 @inner
-def _open(sink: Any, item: Array, side: int, subcat: int) -> Any:
+def _open(sink: Any, item: Array, side: int, subcat: int) -> None:
     item[SIDE], item[SUBCAT], item[PREV1] = side, subcat, item[HEAD] * (item[KIND] == BASE)
     item[PREV2] = item[PREV3] = item[LAST] = item[VERB] = 0
     item[PREV_TAG], item[PREV_WORD] = item[TAG], item[WORD]
-    return _fire(sink, item, OPEN)
+    _fire(sink, item, OPEN)
 
 
 @inner
-def _stop(sink: Any, item: Array) -> Any:
+def _stop(sink: Any, item: Array) -> None:
     item[M] = item[M_TAG] = 0
-    return _fire(sink, item, STOP)
+    _fire(sink, item, STOP)
 
 
 @inner
-def leaf(sentence: TaggedSentence, sink: Any, item: Array, position: int, tag: int) -> Any:
+def leaf(sentence: TaggedSentence, sink: Any, item: Array, position: int, tag: int) -> None:
     store(item, 0, splat(np.uint16(0), WIDTH))
     _label(sentence.symbols, item, tag)
     item[TAG], item[WORD], item[POSITION] = tag, sentence.words[position], position
     item[SIDE], item[HAS_VERB] = CLOSED, sentence.symbols[tag, TRAITS] & IS_VERB
-    return _fire(sink, item, LEAF)
+    _fire(sink, item, LEAF)
 
 
 @inner
-def project(symbols: Matrix, sink: Any, item: Array, parent: int, subcat: int) -> Any:
+def project(symbols: Matrix, sink: Any, item: Array, parent: int, subcat: int) -> None:
     item[HEAD], item[M_TAG], item[M_WORD] = item[CATEGORY], item[TAG], item[WORD]
     _label(symbols, item, parent)
     item[ALONE] = item[CATEGORY]
     if item[KIND] == BASE:
         item[EDGES] = _with_flag(_with_flag(0, _IN_BASE, RIGHT, True), _IN_BASE, LEFT, True)
-    score = _fire(sink, item, ROOT if item[KIND] == TOP_NODE else PROJECT)
-    return score + _open(sink, item, RIGHT, subcat)
+    _fire(sink, item, ROOT if item[KIND] == TOP_NODE else PROJECT)
+    _open(sink, item, RIGHT, subcat)
 
 
 @inner
-def turn(sink: Any, item: Array, subcat: int) -> Any:
-    return _stop(sink, item) + _open(sink, item, LEFT, subcat)
+def turn(sink: Any, item: Array, subcat: int) -> None:
+    _stop(sink, item)
+    _open(sink, item, LEFT, subcat)
 
 
 @inner
-def close(sink: Any, item: Array) -> Any:
-    score = _stop(sink, item) + _fire(sink, item, CLOSE)
+def close(sink: Any, item: Array) -> None:
+    _stop(sink, item)
+    _fire(sink, item, CLOSE)
     item[SIDE], item[DEPTH] = CLOSED, item[DEPTH] + 1 if item[ALONE] else 0
     item[HAS_VERB] *= item[KIND] != BASE
-    return score
 
 
 @inner
-def lift(symbols: Matrix, sink: Any, item: Array, parent: int, side: int, subcat: int) -> Any:
+def lift(symbols: Matrix, sink: Any, item: Array, parent: int, side: int, subcat: int) -> None:
     """Project a parent, and take no modifiers before `side`, whose frame is `subcat`."""
-    score = project(symbols, sink, item, parent, subcat * (side == RIGHT))
+    project(symbols, sink, item, parent, subcat * (side == RIGHT))
     if side != RIGHT:
-        score += turn(sink, item, subcat)
+        turn(sink, item, subcat)
     if side == CLOSED:
-        score += close(sink, item)
-    return score
+        close(sink, item)
 
 
 @inner
-def _distance(tallies: Matrix, head: int, modifier: int, adjacent: bool) -> Any:
+def distance(tallies: Matrix, head: int, modifier: int, adjacent: bool) -> Any:
     """Collins's (1996) six questions."""
     first, second = min(head, modifier), max(head, modifier)
     verbs = tallies[second, 0] > tallies[first + 1, 0]
@@ -170,7 +170,7 @@ def _describe_pair(sentence: TaggedSentence, item: Array, modifier: Array, gap: 
     side, edges, others = signed(item[SIDE]), signed(item[EDGES]), signed(modifier[EDGES])
     modified = _has_flag(edges, _MODIFIED, side)
     adjacent = not (modified or _has_flag(others, _MODIFIED, 1 - side))
-    item[DISTANCE] = _distance(sentence.tallies, item[POSITION], modifier[POSITION], adjacent)
+    item[DISTANCE] = distance(sentence.tallies, item[POSITION], modifier[POSITION], adjacent)
     item[LEFT_WORD], item[LEFT_TAG] = sentence.words[gap - 1], sentence.tags[gap - 1]
     item[RIGHT_WORD], item[RIGHT_TAG] = sentence.words[gap], sentence.tags[gap]
     item[GAP] = _CONTINUES + side
@@ -183,9 +183,9 @@ def _describe_pair(sentence: TaggedSentence, item: Array, modifier: Array, gap: 
 
 
 @inner
-def attach(sentence: TaggedSentence, sink: Any, item: Array, modifier: Array, gap: int) -> Any:
+def attach(sentence: TaggedSentence, sink: Any, item: Array, modifier: Array, gap: int) -> None:
     """`gap` is the first word of whichever of the two is on the right."""
-    symbol, score = sentence.symbols[modifier[SYMBOL]], 0.0
+    symbol = sentence.symbols[modifier[SYMBOL]]
     item[M], item[M_TAG], item[M_WORD] = symbol[NAME], modifier[TAG], modifier[WORD]
     if wants(sink, REST):  # only conditional models ask about pairs, or about a modifier's rest
         _describe_pair(sentence, item, modifier, gap)
@@ -193,98 +193,19 @@ def attach(sentence: TaggedSentence, sink: Any, item: Array, modifier: Array, ga
             rest = scratch(np.uint16, 0, WIDTH)
             copy(rest, modifier)
             rest[HEAD], rest[ALONE], rest[KIND] = rest[CATEGORY], 0, PLAIN
-            score = _fire(sink, rest, REST)
-    score += _fire(sink, item, MARK if symbol[CLASS] >= PUNCTUATION else ATTACH)
+            _fire(sink, rest, REST)
+    _fire(sink, item, MARK if symbol[CLASS] >= PUNCTUATION else ATTACH)
     item[PREV1], item[PREV2], item[PREV3] = item[M], item[PREV1], item[PREV2]
     item[PREV_TAG], item[PREV_WORD], item[LAST] = item[M_TAG], item[M_WORD], symbol[CLASS]
     item[VERB] |= modifier[HAS_VERB]
     item[HAS_VERB] |= modifier[HAS_VERB]
     item[SUBCAT], item[ALONE] = item[SUBCAT] - symbol[COMPLEMENT], 0
-    return score
 
 
 class Silent(NamedTuple):
     """The sink for a move whose score is known."""
 
-    score: float
+    unused: int  # Numba cannot type an empty named tuple
 
-    def fire(self, event: Array, case: int) -> Any:
-        return self.score
-
-
-class Recorder(NamedTuple):
-    events: Array
-    used: Array
-    cases: Array  # whether each is wanted
-
-    def wants(self, case: int) -> Any:
-        return self.cases[case]
-
-    def fire(self, event: Array, case: int) -> Any:
-        if self.cases[case]:
-            event[CASE] = case
-            copy(self.events[self.used[0]], event)
-            self.used[0] += 1
-        return 0.0
-
-
-@inner
-def _subcat(symbols: Matrix, items: Array, first: int, end: int) -> int:
-    subcat = 0
-    for child in range(first, end):
-        subcat += symbols[items[child, SYMBOL], COMPLEMENT]
-    return subcat
-
-
-@kernel
-def record_trees(
-    words: TaggedSentence, sizes: Ints, nodes: Matrix, items: Array, starts: Ints, sink: Recorder
-) -> None:
-    """The events of trees whose nodes are in postorder: symbol, children, and head child."""
-    symbols, origin, node = words.symbols, 0, 0
-    for size in sizes:
-        sentence = sentence_at(words, origin, size)
-        depth = position = 0
-        while not depth or items[depth - 1, KIND] != TOP_NODE:
-            symbol, first = nodes[node, 0], depth - nodes[node, 1]
-            head, node = first + nodes[node, 2], node + 1
-            if first == depth:
-                leaf(sentence, sink, items[depth], position, symbol)
-                starts[depth], position = position, position + 1
-            else:
-                subcat = _subcat(symbols, items, head + 1, depth)
-                project(symbols, sink, items[head], symbol, subcat)
-                for step in range(head + 1, depth + head - first + 1):
-                    child = step if step < depth else head + depth - step
-                    if step == depth:
-                        turn(sink, items[head], _subcat(symbols, items, first, head))
-                    else:
-                        gap = starts[child + (child < head)]
-                        attach(sentence, sink, items[head], items[child], gap)
-                close(sink, items[head])
-                copy(items[first], items[head])
-            depth = first + 1
-        origin += size
-
-
-@kernel
-def record_pairs(words: TaggedSentence, sizes: Ints, reduced: Array, sink: Recorder) -> None:
-    """The links that could have been: each word of the reduced sentences with each other one."""
-    event, origin = scratch(np.uint16, 0, WIDTH), 0
-    store(event, 0, splat(np.uint16(0), WIDTH))
-    for size in sizes:
-        sentence = sentence_at(words, origin, size)
-        for head in range(size):
-            if reduced[origin + head]:
-                event[TAG], event[WORD] = sentence.tags[head], sentence.words[head]
-                _fire(sink, event, ROOT)
-                for way in (-1, 1):
-                    adjacent = True
-                    for other in range(head + way, size if way > 0 else -1, way):
-                        if reduced[origin + other]:
-                            event[M_TAG] = sentence.tags[other]
-                            event[M_WORD] = sentence.words[other]
-                            event[DISTANCE] = _distance(sentence.tallies, head, other, adjacent)
-                            _fire(sink, event, ATTACH)
-                            adjacent = False
-        origin += size
+    def fire(self, event: Array, case: int) -> None:
+        return

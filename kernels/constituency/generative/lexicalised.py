@@ -3,6 +3,15 @@
 import numpy as np
 
 from fastparse.kernels.constituency.derivations import KBestOutput, emit_best
+from fastparse.kernels.constituency.generative.agenda import (
+    MOVES,
+    QUESTIONS,
+    Agenda,
+    Scorer,
+    answer_questions,
+    has_room,
+    remember,
+)
 from fastparse.kernels.constituency.generative.beam import (
     BEST,
     LIKELIEST,
@@ -13,12 +22,10 @@ from fastparse.kernels.constituency.generative.beam import (
     offer,
     promise,
 )
-from fastparse.kernels.constituency.generative.counts import WIDTH, Scorer
 from fastparse.kernels.constituency.generative.events import (
     CLOSED,
     SYMBOL,
     TaggedSentence,
-    leaf,
     sentence_at,
 )
 from fastparse.kernels.constituency.generative.items import (
@@ -36,6 +43,7 @@ from fastparse.kernels.constituency.generative.moves import (
     attach_all,
     close_all,
     lift_all,
+    tag_all,
     turn_all,
 )
 from fastparse.kernels.constituency.generative.survivors import (
@@ -47,9 +55,11 @@ from fastparse.kernels.constituency.generative.survivors import (
     POSTERIOR,
     Survivors,
 )
-from fastparse.kernels.core.arrays import Array, Keys
+from fastparse.kernels.core.arrays import Array, Keys, signed
 from fastparse.kernels.core.jit import inner, kernel, outlined
 from fastparse.kernels.core.memory import scratch
+
+_BUILD, _TURN, _CLOSE, _CHAIN, _OPEN = range(5)  # a cell's stages; chains grow a level at a time
 
 
 @inner
@@ -84,20 +94,44 @@ def _keep(here: Cell, chart: Chart, kept: int) -> int:
 
 
 @inner
+def _settle(here: Cell, sink: Scorer) -> None:
+    """Score the agenda's moves and offer them. Too many of them count as a full forest."""
+    agenda = sink.agenda
+    if has_room(agenda):
+        answer_questions(sink)
+        for move in range(np.uint32(agenda.used[MOVES])):
+            weight, links = agenda.weights[move], agenda.links[move]
+            if agenda.move_keys[move]:
+                remember(sink.memo, agenda.move_keys[move], weight)
+            offer(here, agenda.items[move], links[0], weight, links[1], links[2])
+    else:
+        here.forest.used[EDGES] = len(here.forest.weights)
+    agenda.used[MOVES] = agenda.used[QUESTIONS] = 0
+
+
+@inner
 def _fill_cell(
     here: Cell, sentence: TaggedSentence, sink: Scorer, chart: Chart, left: Survivors, cell: int
 ) -> None:
-    own, following, item = left.cells[cell], left.cells[cell + 1], scratch(np.uint16, 0, WIDTH)
+    own, following, used = left.cells[cell], left.cells[cell + 1], here.forest.used
     opening, closing = _enter(here, chart, left, own[FIRST_STATE], following[FIRST_STATE])
-    for table in chart.parents[1, : closing * (here.end == here.start + 1)]:
-        if table < here.grammar.priors.shape[1]:
-            offer(here, item, table, leaf(sentence, sink, item, here.start, table), -1, -1)
-    for join in range(np.uint32(own[FIRST_JOIN]), np.uint32(following[FIRST_JOIN])):
-        attach_all(here, sentence, sink, chart, left.joins[join], left.shares[join])
-    turn_all(here, sink)
-    close_all(here, sink)
-    for role, count in (1, closing), (0, opening):  # chains of unary rules come first
-        lift_all(here, sink, chart.parents[role, :count])
+    stage, unlifted = _BUILD, used[FIRST_NODE]
+    while stage <= _OPEN:  # a loop, so that `_settle` is compiled once
+        if stage == _BUILD:
+            tag_all(here, sentence, sink, chart.parents[1, : closing * (own[CELL_WIDTH] == 0)])
+            for join in range(np.uint32(own[FIRST_JOIN]), np.uint32(following[FIRST_JOIN])):
+                attach_all(here, sentence, sink, chart, left.joins[join], left.shares[join])
+        elif stage == _TURN:
+            turn_all(here, sink)
+        elif stage == _CLOSE:
+            close_all(here, sink)
+        else:
+            chains = stage == _CHAIN
+            tables = chart.parents[1, :closing] if chains else chart.parents[0, :opening]
+            lift_all(here, sink, tables, unlifted if chains else used[FIRST_NODE])
+            unlifted = used[NODES]
+        _settle(here, sink)
+        stage += stage != _CHAIN or used[NODES] == unlifted
     for table in left.tables[own[FIRST_STATE] : following[FIRST_STATE]]:
         here.outlook[np.uint32(table), POSTERIOR] = -np.inf
 
@@ -118,6 +152,7 @@ def parse_lexicalised(
     left: Survivors,
     chart: Chart,
     forest: ItemForest,
+    agenda: Agenda,
     memo: Keys,
     out: KBestOutput,
     totals: Array,
@@ -126,7 +161,7 @@ def parse_lexicalised(
 
     Returns how many were done before one filled the forest.
     """
-    sink = Scorer(grammar.counts, grammar.cases, not search.sums, memo)
+    sink = Scorer(grammar.counts, grammar.cases, not search.sums, memo, agenda)
     peaks = scratch(np.float64, 0, 2)
     for done in range(len(left.sentences) - 1):
         size, kept = lengths[first + done], 0
@@ -135,7 +170,7 @@ def parse_lexicalised(
         for start in range(size):
             chart.bounds[start, : size - start] = 0
         for cell in range(left.sentences[done + 1] - 1, left.sentences[done] - 1, -1):
-            start = np.int64(left.cells[cell, CELL_START])
+            start = signed(left.cells[cell, CELL_START])
             end = start + left.cells[cell, CELL_WIDTH] + 1
             here = Cell(grammar, search, forest, chart.outlook, peaks, start, end)
             _fill_cell(here, sentence, sink, chart, left, cell)
