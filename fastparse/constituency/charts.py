@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastparse.core.modelfile import require, within
 from fastparse.inference.inputs import buffers, check_memory
 from fastparse.kernels.constituency.derivations import KBestOutput, ParseBuffer, new_parse_buffer
 from fastparse.kernels.constituency.factored import (
@@ -24,7 +23,6 @@ from fastparse.kernels.inference.lanes import LANES
 
 Step = tuple[int, int, float]  # target, source, weight
 
-_MAX_TABLES = 1 << 16
 _NODES_A_WORD, _MORE_NODES = 8, 16  # room in a derivation
 
 
@@ -35,7 +33,7 @@ class Product(NamedTuple):
     weight: float
 
 
-def _terms(rows: Array) -> Terms:
+def terms_of(rows: Array) -> Terms:
     return Terms(np.ascontiguousarray(rows[:, :-1], np.int32), rows[:, -1].astype(np.float32))
 
 
@@ -43,10 +41,10 @@ def _runs(products: Array) -> Terms:
     """Products whose right operands are words, each with the end of its word's run."""
     products = products[np.argsort(products[:, RIGHT], kind="stable")]
     ends = np.searchsorted(products[:, RIGHT], products[:, RIGHT], "right")
-    return _terms(np.insert(products, NEXT_WORD, ends, 1))
+    return terms_of(np.insert(products, NEXT_WORD, ends, 1))
 
 
-def interleaved(steps: Sequence[Step]) -> list[Step]:
+def _interleaved(steps: Sequence[Step]) -> list[Step]:
     """Independent steps in an order where neighbours seldom wait for each other's tables."""
     return sorted(steps, key=lambda s: (s[1] // 32, (s[0] * 7 + s[1] * 13) % 61, s[1]))
 
@@ -78,7 +76,7 @@ def factored(
         tables += 1
     # In this order neighbours share an operand, and seldom wait for each other's target.
     products.sort(key=lambda rule: sorted((rule.left, rule.right)))
-    return tables, products, interleaved(steps)
+    return tables, products, _interleaved(steps)
 
 
 def program_of(
@@ -89,21 +87,12 @@ def program_of(
     first, last = pairs[:, LEFT] < tags, pairs[:, RIGHT] < tags
     return Program(
         tables,
-        _terms(pairs[~first & ~last]),
+        terms_of(pairs[~first & ~last]),
         _runs(pairs[first][:, [0, 2, 1, 3]]),
         _runs(pairs[last & ~first]),
-        _terms(linear),
-        _terms(linear[linear[:, LEFT] >= tags]),
+        terms_of(linear),
+        terms_of(linear[linear[:, LEFT] >= tags]),
     )
-
-
-def verify_program(program: Program) -> None:
-    require(2 <= program.tables < _MAX_TABLES, "the coarse grammar")
-    for (tables, weights), columns in zip(program[1:], (3, 4, 4, 2, 2), strict=True):
-        require(tables.shape == (len(weights), columns), "the coarse grammar")
-        require(within(tables[:, :NEXT_WORD], program.tables), "the coarse grammar")
-        ends = tables[:, NEXT_WORD:]
-        require(within(ends, len(ends) + 1) and (ends.T > np.arange(len(ends))).all(), "a run")
 
 
 def new_cells(program: Program, longest: int) -> ChartCells:

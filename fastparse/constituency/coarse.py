@@ -11,16 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastparse.constituency import charts
+from fastparse.constituency.charts import Step, terms_of
 from fastparse.core.modelfile import require, within
 from fastparse.core.vocabulary import Vocabulary
 from fastparse.kernels.constituency.generative.events import LEFT, RIGHT
-from fastparse.kernels.constituency.generative.pruning import Coarse
+from fastparse.kernels.constituency.generative.pruning import CellProgram, Coarse
 from fastparse.kernels.core.arrays import Array
 
 State = tuple[int, int, bool, int]  # parent, side, whether it has modifiers, and the last child
 
 OWN_STATES = 300
+_MAX_TABLES = 1 << 16
 _RARE, _TURNED = -1, -2  # last children: any rare one; none, after modifiers on the right
 _STOP = (-1, -1, False, -1)
 _KIN = 2.0  # counts that a symbol borrows from its family
@@ -87,10 +88,10 @@ class _MarkovStates:
         goes_on = self.modifiers[state[1]][state[0]].any()
         return (moves[_STOP] + 0.1) / (moves.total() + 0.2) if goes_on else 1.0
 
-    def step(self, target: int, state: State, weight: float) -> charts.Step:
+    def step(self, target: int, state: State, weight: float) -> Step:
         return target, self.table(*state), weight
 
-    def continuations(self, states: Iterable[State], anything: int) -> list[charts.Step]:
+    def continuations(self, states: Iterable[State], anything: int) -> list[Step]:
         """From each state of one parent and side to the operands that await a modifier."""
         steps = []
         for state in states:
@@ -111,8 +112,8 @@ def coarse_grammar(
     b, size = _MarkovStates(rules, tags, families), len(families)
     projections, attachments = np.full((size, size, 2), -1), np.full((2, size, size), -1)
     unaries, numbers = np.zeros((size, size)), count()
-    products: list[charts.Product] = []
-    turns, closes, stops, opens, onward, backed_off = (list[charts.Step]() for _ in range(6))
+    products: list[tuple[int, int, int]] = []
+    turns, closes, stops, opens, onward, backed_off = (list[Step]() for _ in range(6))
     for parent in range(tags, size):
         states: list[dict[State, None]] = [{}, {(parent, LEFT, False, _TURNED): None}]
         for head in np.flatnonzero(b.heads[parent]).tolist():
@@ -136,7 +137,7 @@ def coarse_grammar(
                     opens += [(operand, b.symbol("top", c), shares[c] / total) for c in children]
                 pair = b.table("awaits", *state), operand
                 backed_off.append((pair[0], b.table("any", parent, side), total))
-                products.append(charts.Product(b.table(*state), pair[side], pair[1 - side], 1.0))
+                products.append((b.table(*state), pair[side], pair[1 - side]))
                 attachments[side, parent, children] = next(numbers)
                 target = built if side == LEFT else b.turned(parent)
                 (closes if side == LEFT else turns).append(b.step(target, state, b.stop(state)))
@@ -150,19 +151,21 @@ def coarse_grammar(
         if top >= tags
     ]
     phrases = [(b.symbol("built", s), b.turned(s), b.symbol("top", s)) for s in range(size)]
-    stages = turns + closes, stops, closure, opens, onward, backed_off
-    steps = [step for stage in stages for step in charts.interleaved(stage)]
-    program = charts.program_of(len(b.tables.values()), tags, products, steps)
-    operands = np.array([product[:3] for product in products]).reshape(-1, 3)
+    steps = np.array([*turns, *closes, *stops, *closure, *opens, *onward, *backed_off])
+    program = CellProgram(len(b.tables.values()), terms_of(steps))
+    operands = np.array(products).reshape(-1, 3)
     arrays = (np.array(a, np.int32) for a in (phrases, projections, attachments, operands))
     return Coarse._make((program, *arrays, priors))
 
 
 def verify_coarse(coarse: Coarse, size: int, tags: int) -> None:
-    charts.verify_program(coarse.program)
+    steps, weights = coarse.program.word_steps
+    require(coarse.program.tables < _MAX_TABLES and within(weights, 1 << 20), "the coarse grammar")
+    require(len(weights) and steps.shape == (len(weights), 2), "the coarse grammar")
     operands, projections = coarse.operands, coarse.projections
     shapes = (size, 3), (size, size, 2), (2, size, size), (len(operands), 3), (size, tags)
     require(tuple(array.shape for array in coarse[1:]) == shapes, "the coarse grammar")
-    for tables in (coarse.phrases, operands, projections[projections[..., 0] >= 0], np.array(tags)):
+    known = projections[(projections >= 0).any(2)]
+    for tables in (steps, coarse.phrases, operands, known, np.array(tags)):
         require(within(tables, coarse.program.tables), "the coarse grammar")
     require(within(coarse.attachments + 1, len(operands) + 1), "the coarse grammar")

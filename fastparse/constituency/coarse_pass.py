@@ -43,11 +43,9 @@ def _packed_size(count: int) -> int:
 def _packed(values: Array) -> Array:
     """Rows as `strips.pack` leaves them."""
     bits = (np.ascontiguousarray(values, np.float32).view(np.uint32) + 0x8000) >> 16
-    halves, rows = (
-        bits.reshape(len(bits), -1, 2, LANES),
-        _floats(len(bits), _packed_size(bits.shape[1])),
-    )
+    halves = bits.reshape(len(bits), -1, 2, LANES)
     both = (halves[:, :, 0] << 16 | halves[:, :, 1]).reshape(len(bits), -1)
+    rows = _floats(len(bits), _packed_size(bits.shape[1]))
     rows.view(np.uint32)[:, : both.shape[1]] = both
     return rows
 
@@ -93,6 +91,7 @@ def _weights(follow: Callable[[Array], Array], tables: int, rows: Array, columns
 
 
 def _closure(coarse: Coarse) -> Closure:
+    """Two more tables pad the vectors: one that stays `zero`, and a `spare` one to write to."""
     steps, tags, zero = coarse.program.word_steps, coarse.priors.shape[1], coarse.program.tables
     goal, spare, binary = int(coarse.phrases[-1, ABOVE_UNARIES]), zero + 1, coarse.operands
     rules = Rules(zero, tags, goal, binary, np.ones(len(binary)), steps.tables, steps.weights)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastparse.kernels.constituency.bits import lanes_above, lowest_bit
-from fastparse.kernels.constituency.factored import Program
+from fastparse.kernels.constituency.factored import Terms
 from fastparse.kernels.constituency.generative.coarse_inside import (
     InsideChart,
     Products,
@@ -42,10 +42,15 @@ COLUMNS = 64  # that are taken together
 _SLIGHT = 0.5  # of the least posterior: a smaller share is not handed on
 
 
+class CellProgram(NamedTuple):
+    tables: int  # the tags come first
+    word_steps: Terms  # `target += weight * source`; a wider cell lacks those from tags
+
+
 class Coarse(NamedTuple):
     """An unlexicalised Markov grammar over the same symbols. -1 marks what training never had."""
 
-    program: Program
+    program: CellProgram
     phrases: Matrix  # the tables of each symbol
     projections: Cube  # [head child, parent, side] -> the table of the state without modifiers
     attachments: Cube  # [side, parent, modifier] -> a row of `operands`
