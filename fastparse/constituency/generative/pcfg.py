@@ -44,7 +44,7 @@ class PCFGSettings(GenerativeSettings):
         "refinements of labels: all, none or a list",
     )
     pruning: int = setting(
-        10, "rules whose posterior seems below exp(-pruning) are dropped; 0 is exact", range(100)
+        11, "rules whose posterior seems below exp(-pruning) are dropped; 0 is exact", range(100)
     )
 
     def __post_init__(self) -> None:
