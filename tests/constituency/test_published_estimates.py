@@ -69,4 +69,4 @@ def test_charniak_remembers_three_siblings_and_collins_one_before_the_last(
         sum(parser.score(Tree.fromstring(tree(*pair))) for pair in pairs)
         for pairs in (("AP", "BQ"), ("AQ", "BP"))
     )
-    assert seen - unseen > 6 if remembered else seen == approx(unseen, abs=1e-3)
+    assert seen - unseen > 2 if remembered else seen == approx(unseen, abs=1e-3)

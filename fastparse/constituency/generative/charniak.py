@@ -17,30 +17,33 @@ from fastparse.trees.heads import HeadRules
 from fastparse.trees.penn import is_auxiliary
 from fastparse.trees.tree import Tree
 
+# These masses were chosen for F1. Those that best fit held-out events parse worse.
+_LOW, _MID, _HIGH = (0, 1), (5, 5), (30, 9)
+_SIBLING = "> category side prev1"
 # The chart is bottom-up, so a label carries its parent's. Of a modifier, `m` is the label, and
 # `category`, `tag`, `word` and `above` belong to its parent.
-_SIBLING = "> category side prev1"
 FACTORS = [
     *ROOT_FACTORS,
-    Factor("project", "head", ["> category", "> tag", "* above", "* word"], None),
+    Factor(
+        "project", "head", ["> category", "> tag", "* above", "* word"], [_LOW, _LOW, _MID, _HIGH]
+    ),
     Factor(
         "attach mark stop",
         "m",
         [_SIBLING, "> head verb", "* prev2", "> prev3", "* above", "* tag", "> word"],
-        None,
+        [_LOW, _LOW, _MID, _HIGH, _MID, _MID, _HIGH],
     ),
     Factor(
         "attach mark",
         "m_tag",
         ["> m", "> category side", "> tag", "* prev1", "> prev_word", "* above", "* word"],
-        None,
+        [_LOW, _LOW, _MID, _MID, _HIGH, _MID, _HIGH],
     ),
     Factor(
         "attach mark",
         "m_word",
         ["> m_tag m", "> category side", "> tag head", "+ word", "> prev_word"],
-        (0, 9),
-        (0, 4),
+        [(0, 9), (0, 9), (0, 9), (0, 4), (0, 4)],
     ),
 ]
 

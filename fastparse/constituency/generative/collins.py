@@ -23,16 +23,15 @@ ROOT_FACTORS = [
 ]
 _CONTEXT = "category head side last verb subcat"
 # Heavier than the paper's, since a word that is common in one document can be rare in the next.
-_MASS, _WORD_MASS = (10, 5), (10, 12)
+_MASS, _BY_WORD = (10, 5), (10, 12)
 MODEL_1 = [
     *ROOT_FACTORS,
-    Factor("project Project", "head", ["> category", "> tag", "> word"], _MASS, _WORD_MASS),
+    Factor("project Project", "head", ["> category", "> tag", "> word"], [_MASS, _MASS, _BY_WORD]),
     Factor(
         "attach mark stop",
         "m m_tag",
         [f"> {_CONTEXT}", "> prev2", "> tag", "> word"],
-        _MASS,
-        _WORD_MASS,
+        [_MASS, _MASS, _MASS, _BY_WORD],
     ),
     Factor("attach mark", "m_word", ["> m m_tag", f"> {_CONTEXT} tag", "> word"]),
     # Within a base noun phrase, the modifier before stands in for the head.
@@ -40,8 +39,7 @@ MODEL_1 = [
         "Attach Mark Stop",
         "m m_tag",
         ["> category side prev1", "> prev_tag", "> prev2", "> prev_word"],
-        _MASS,
-        (10, 8),
+        [_MASS, _MASS, _MASS, (10, 8)],
     ),
     Factor(
         "Attach Mark",

@@ -1,7 +1,6 @@
 """Factors declared as data, and counting a treebank's events for them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +12,10 @@ from fastparse.kernels.constituency.generative.counts import BRANCHES, POOLS, RE
 from fastparse.kernels.constituency.generative.events import CASE, CASE_NAMES, CASES, FIELD_NAMES
 from fastparse.kernels.core.arrays import Array, Keys, Matrix
 from fastparse.kernels.core.hashing import VALUE_MASK
-from fastparse.learning.arrays import look_up
 
 Mass = tuple[float, float]  # of the back-off: a constant, and so much for each different outcome
 
 _JOINS = {">": REFINES, "+": POOLS, "*": BRANCHES}
-_MASSES = list(product((0.0, 1.0, 3.0, 10.0, 30.0), (0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 9.0)))
 _WORD = "m_word"
 
 
@@ -33,8 +30,7 @@ class Factor(NamedTuple):
     cases: str  # in which it applies; a capital letter means within a base noun phrase
     outcome: str
     levels: Sequence[str]
-    mass: Mass | None = (0, 5)  # None fits each level's by deleted estimation
-    word_mass: Mass | None = None  # in its place, for the levels that add a word
+    mass: Mass | list[Mass] = (0, 5)  # of every level, or of each
     cooccurrence: bool = False  # whether contexts are counted over links that could have been
 
     def case_numbers(self) -> list[int]:
@@ -49,6 +45,9 @@ class Factor(NamedTuple):
             contexts.append(fields + added)
             fields = fields if sign == "+" else contexts[-1]
         return contexts
+
+    def masses(self) -> list[Mass]:
+        return self.mass if isinstance(self.mass, list) else [self.mass] * len(self.levels)
 
     def fields(self) -> set[str]:
         read = {*self.outcome.split(), *(name for level in self.contexts() for name in level)}
@@ -97,31 +96,13 @@ def _tally(keys: Keys, possible: Keys | None = None) -> _LevelCounts:
     keys, counts = np.unique(keys, return_counts=True)
     if possible is not None:
         contexts, totals = np.unique(_contexts(possible), return_counts=True)
-        # Most pairs of words meet once, unlinked. That says little, and would fill the table.
-        kept = (totals > 1) | np.isin(contexts, _contexts(keys), kind="sort")
+        # Most pairs of words meet once or twice, unlinked. That says little, and would fill the table.
+        kept = (totals > 2) | np.isin(contexts, _contexts(keys), kind="sort")
         return _LevelCounts(keys, counts, contexts[kept], totals[kept], np.ones_like(totals[kept]))
     contexts = _contexts(keys)
     starts = np.flatnonzero(np.diff(contexts, prepend=~contexts[:1]))
     totals, kinds = np.add.reduceat(counts, starts), np.diff(starts, append=len(keys))
     return _LevelCounts(keys, counts, contexts[starts], totals, kinds)
-
-
-def _fit_mass(keys: Keys, lower: Array, held: Array) -> tuple[Mass, Array]:
-    """The mass that makes the held-out events likeliest, and their estimates under it."""
-    if held.all() or not held.any():
-        return (0, 5), lower
-    tally, contexts = _tally(keys[~held]), _contexts(keys[held])
-    count: Array = np.append(tally.counts, 0)[look_up(tally.keys, keys[held])]
-    places = look_up(tally.contexts, contexts)
-    total: Array = np.append(tally.totals, 0)[places]
-    kinds: Array = np.append(tally.kinds, 0)[places]
-
-    def estimates(mass: Mass) -> Array:
-        weight = mass[0] + mass[1] * np.maximum(kinds, 1)
-        return (count + weight * lower) / (total + weight)
-
-    best = max(_MASSES, key=lambda mass: np.log(estimates(mass)).sum())
-    return best, estimates(best)
 
 
 def count_events(
@@ -143,29 +124,18 @@ def count_events(
         rows.append((level, level := level + len(factor.levels), len(hashes), len(hashes) + 1))
         hashes += [radices, hash_weights(factor.fields(), random)]
         floors.append(0 if factor.outcome == _WORD else 1 / size)
-    table, tallies, masses = np.array(hashes), [], []
+    table, tallies = np.array(hashes), []
 
-    for factor, row, floor in zip(factors, rows, floors, strict=True):
+    for factor, row in zip(factors, rows, strict=True):
         first, end, outcome = row[kernels.FIRST_LEVEL], row[kernels.END_LEVEL], row[kernels.OUTCOME]
+        levels = range(first, end)
         own, others = _events_of(factor, events), list[list[Keys]]()
         for part in possible() if factor.cooccurrence else ():
             part = _events_of(factor, part)
-            others.append([_keys(table, level, outcome, part) for level in range(first, end)])
-        # Neighbouring events share rare words, so whole stretches are held out.
-        held = np.arange(len(own)) * 40 // max(len(own), 1) % 10 == 9
-        words, tags = own[held, kernels.WORD_FIELD], own[held, kernels.TAG_FIELD]
-        lower, trunk = np.full(len(words), floor) if floor else emissions[words, tags], None
-        for place, text in enumerate(factor.levels):
-            keys, mass = _keys(table, first + place, outcome, own), factor.mass
-            if factor.word_mass and text.endswith("word"):
-                mass = factor.word_mass
+            others.append([_keys(table, level, outcome, part) for level in levels])
+        for place, level in enumerate(levels):
             pairs = np.concatenate([part[place] for part in others]) if others else None
-            tallies.append(_tally(keys, pairs))
-            if text[0] == "*":
-                lower = trunk = lower if trunk is None else trunk
-            if mass is None:
-                mass, lower = _fit_mass(keys, lower, held)
-            masses.append(mass)
+            tallies.append(_tally(_keys(table, level, outcome, own), pairs))
 
     every = _LevelCounts._make(map(np.concatenate, zip(*tallies, strict=True)))
     shape = every.totals.max(initial=0) + 1, every.kinds.max(initial=0) + 1
@@ -173,11 +143,11 @@ def count_events(
     pairs, numbers = np.unique(pairs, return_inverse=True)
     values = np.append(np.minimum(every.counts, int(VALUE_MASK) - 1), numbers)
     return Counts(
-        hash_table(mixed(np.append(every.keys, every.contexts)), values, fullest=0.7),
+        hash_table(mixed(np.append(every.keys, every.contexts)), values, fullest=0.75),
         np.column_stack(np.unravel_index(pairs, shape)).astype(np.float32),
         table,
         np.array([_JOINS[text[0]] for factor in factors for text in factor.levels], np.int32),
-        np.array(masses, np.float32),
+        np.array([mass for factor in factors for mass in factor.masses()], np.float32),
         np.array(rows, np.int32),
         np.array(floors, np.float32),
         emissions,
