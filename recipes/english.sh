@@ -29,10 +29,15 @@ silver=teaching/text/labelled
 penn "$silver"/*.mrg
 [ -e en-accurate.fpm ] || teach --kind biaffine -o en-accurate.fpm --set "$licence" "$@"
 
+# The rest of the text is labelled far sooner by en-accurate, and `en` gains from all that it gets.
+python "$recipes/label_rest.py" en-accurate.fpm --text "$data"/{text,layout}/*.txt.xz \
+    --labelled "$silver"/*.conllu -o rest
+
 # Only EWT is gold here, since the parser cannot tell the conventions of two treebanks apart.
+# words.sh makes the model smaller, to under 20 megabytes.
 [ -e en.fpm ] ||
-    fastparse train transition "$ewt" --silver "$silver"/00{00..53}.conllu -o en.fpm \
-        --set epochs=10 --set megabytes=19 --set "$licence"
+    fastparse train transition "$ewt" --silver "$silver"/*.conllu rest/*.conllu -o en.fpm \
+        --set epochs=5 --set megabytes=23 --set "$licence"
 
 # CRAFT counts twice: nothing else was bracketed by people.
 [ -e en-brackets.fpm ] ||

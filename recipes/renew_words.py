@@ -92,7 +92,7 @@ def renewed(parser: Parser, args: argparse.Namespace) -> Parser:
     background = Background.gather(
         corpus, args.unlabelled, read_word_list(args.word_list), read_lemmas(args.inflections)
     )
-    tokenizer = train_tokenizer(corpus, background, np.random.default_rng(settings.seed))
+    tokenizer = train_tokenizer(corpus, background, np.random.default_rng(args.seed))
     corpus = Corpus(with_tags_of(old.tagger, lemmas), None, settings, old.lexicon)
     met = tagged_forms(parser, args.unlabelled) if args.store_guesses else []
     tagger = with_lemmatizer(old.tagger.classifier, corpus, background, met)
@@ -122,6 +122,7 @@ def main() -> None:
     arguments.add_argument("--lemmas", nargs="+", required=True, help="the lemmatiser's")
     for name in ("--unlabelled", "--word-list", "--inflections"):
         arguments.add_argument(name, nargs="+", default=[], help="as for fastparse train")
+    arguments.add_argument("--seed", type=int, default=0, help="of the tokeniser")
     arguments.add_argument("--credit", help="in place of the model's")
     arguments.add_argument(
         "--store-guesses", action="store_true", help="for quicker lemmas, in half a megabyte more"

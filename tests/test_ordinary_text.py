@@ -36,8 +36,6 @@ def cases(key):
 
 @cases("sentences")
 def test_sentences(case, en):
-    if case["text"].startswith("hey are you around"):
-        pytest.xfail("the longest line of the chat is taken for a wrapped one")
     assert sentences(en, case["text"]) == case["sentences"]
 
 

@@ -48,7 +48,7 @@ FEW_SETTINGS = Hyperparameters(word_dropout=3)
 SHARE = 0.2  # of a size budget
 THRESHOLD = 0.0005
 PASSES, BUDGET = 12, 30e6
-FEWEST_PASSES = 3
+FEWEST_PASSES = 4
 FOLD_PASSES, FOLD_BUDGET = 5, 5e6
 
 
