@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from fastparse.kernels.arcs import pruning, scoring
+from fastparse.kernels.arcs import scoring
+from fastparse.kernels.arcs.candidates import CONTEXTS, PAIRS, count_contexts, list_arcs
 from fastparse.kernels.arcs.nodes import COARSE_TAGS
 from fastparse.kernels.constituency.guide import CLASSES, ROLES
 from fastparse.kernels.inference import arcs, bands, semirings, siblings, tasks
@@ -97,9 +98,10 @@ def _score_rows(hasher, weights, unit, nodes, keys, rows, scores):
 
 def _prune_arcs(nodes, candidates, sieve, keys, rows, arcs_of):
     """A weight of each template, for each arc that is scored."""
-    everything = sieve._replace(margin=np.inf, most=len(arcs_of))
     rows = np.empty((int((np.diff(nodes.roots) ** 2).sum()), 4), np.int32)
-    arcs = pruning.prune_arcs(nodes, candidates, everything, keys, rows, arcs_of.copy())
+    rows = rows[: list_arcs(nodes, candidates, rows, arcs_of.copy())]
+    count_contexts(nodes, rows, candidates.kept, counts := np.zeros((PAIRS, CONTEXTS, 2), np.int64))
+    arcs = counts[sieve.contexts[:, None] >> np.arange(CONTEXTS, dtype=np.uint64) & 1 > 0].sum()
     return Work(6 * arcs, arcs * sieve.hasher.plain)
 
 

@@ -36,8 +36,11 @@ class Pruner(NamedTuple):
     chained: bool = True
 
     def loosened(self) -> "Pruner":
-        """One that keeps as many arcs as it may, and always leaves a tree."""
-        return Pruner(self.scorer, np.inf, self.most)
+        """One that keeps as many arcs as it may, and always leaves a tree.
+
+        Its contexts stay, since the parser has learnt nothing of arcs in the others.
+        """
+        return self._replace(margin=np.inf, chained=True)
 
 
 def pruner_defaults(name: str) -> dict[str, Any]:

@@ -294,7 +294,7 @@ def test_only_hopeless_contexts_go_unscored(train_set, monkeypatch):
     monkeypatch.setattr(arc_training, "RAREST", 1 / 20)
     pruner = random_pruner(train_set, np.inf, 64, arc_training.likely_contexts(train_set))
     graph, heads = next(train_set.in_order(train_set.usable, ARCS))
-    graph.connect(pruner.loosened(), ARCS)
+    graph.connect(pruner._replace(contexts=ALL_CONTEXTS), ARCS)
     before = graph.bounds[1]
     graph.connect(pruner, ARCS)
     assert graph.bounds[1] < before / 2 and graph.agree(heads).sum() > 0.99 * len(graph.words)

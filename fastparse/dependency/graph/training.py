@@ -7,6 +7,7 @@ import numpy as np
 
 from fastparse.arcs import ARCS, Graph, TreeSearch, groups
 from fastparse.arcs.features import blank_scorers, node_attributes, quantised
+from fastparse.arcs.parts import GRANDCHILDREN, SIBLINGS
 from fastparse.arcs.training import TrainingSet, TreeExamples, likely_contexts, train_pruner
 from fastparse.core.errors import InputError
 from fastparse.core.progress import progress_bar
@@ -35,7 +36,7 @@ CRF = Likelihood(rate=0.08, margin=3.0)
 HYBRID = replace(CRF, rate=0.04)  # the generative models leave less for each feature to learn
 PERCEPTRON, MIRA = Perceptron(margin=100), Mira(margin=1.0)
 VARIANCE, ITERATIONS = 0.1, 50  # of L-BFGS
-MARGINS = 3.7, 4.2  # nats by which a head may trail the best, at each order, after training
+MARGINS = {ARCS: 3.7, SIBLINGS: 4.2, GRANDCHILDREN: 4.7}  # of the pruner in nats, after training
 CROSSING_SHARE = 0.01  # of arcs, from which `auto` chooses non-projective trees
 _HELD_OUT_WORDS = 40_000
 _Learner = OnlineLearner[TreeExamples]
@@ -88,7 +89,7 @@ def train_arcs(
         weights = fit_online(_learner(settings, train_set.projective, bayes.size > 0), size, steps)
     scorer = quantised(scorer, bayes.folded(weights))
     if train_set.projective:  # parsing can prune harder, since it tries again where it must
-        pruner = pruner._replace(margin=MARGINS[kinds > ARCS], chained=False)
+        pruner = pruner._replace(margin=MARGINS[kinds], chained=False)
     return ArcModel(train_set.attributes, pruner, scorer, train_set.projective)
 
 
