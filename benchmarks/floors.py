@@ -40,7 +40,7 @@ FLOORS = {
     "spine": 84.5,
     "reranker": 84.6,
     "en-accurate": 88.8,
-    "en-brackets": 83.9,
+    "en-brackets": 84.3,
     "en": 85.3,
 }
 

@@ -39,10 +39,5 @@ python "$recipes/label_rest.py" en-accurate.fpm --text "$data"/{text,layout}/*.t
     fastparse train transition "$ewt" --silver "$silver"/*.conllu rest/*.conllu -o en.fpm \
         --set epochs=5 --set megabytes=23 --set "$licence"
 
-# CRAFT counts twice: nothing else was bracketed by people.
-[ -e en-brackets.fpm ] ||
-    fastparse train shift-reduce gold/{craft,craft,gum}-train.mrg --silver "$silver"/00{00..47}.mrg \
-        -o en-brackets.fpm --set beam=5 --set pruning=6 --set epochs=5 --set megabytes=17 \
-        --set "$licence"
-
+"$recipes/brackets.sh" .
 "$recipes/words.sh" .

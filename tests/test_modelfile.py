@@ -73,4 +73,4 @@ def test_bundled_models_record_their_origin():
     for name, path in fastparse.registry.bundled_models().items():
         info = fastparse.load(name).info
         assert info["settings"]["licence"] == "CC BY-SA 4.0" and info["settings"]["credit"]
-        assert path.stat().st_size <= (15_000_000 if name == "en-brackets" else 20_000_000)
+        assert path.stat().st_size <= 20_000_000

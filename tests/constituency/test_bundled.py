@@ -8,6 +8,7 @@ EXPECTED = {
     "The tide turned.": "(S (NP The tide) (VP turned) .)",
     "Where did you put it?": "(SBARQ (WHADVP Where) (SQ did (NP you) (VP put (NP it))) ?)",
     "Who wrote this?": "(SBARQ (WHNP Who) (SQ (VP wrote (NP this))) ?)",
+    "I know what she wants.": ("(S (NP I) (VP know (SBAR (WHNP what) (S (NP she) (VP wants)))) .)"),
     "Close the door!": "(S (VP Close (NP the door)) !)",
     "I cannot go.": "(S (NP I) (VP can not (VP go)) .)",
     "Materials and methods": "(NP Materials and methods)",

@@ -22,7 +22,6 @@ from fastparse.learning.templates import Attribute, Feature, parse_templates, te
 from fastparse.words.tagged import TaggedCorpus
 
 _SLICE_WORDS = 2_000  # whose decisions stay in cache
-_THRESHOLD = 0.0005
 _TRAITS = {
     stack.BRACKET: ("-LRB-", "-RRB-"),
     stack.COMMA: (",", ":"),
@@ -54,13 +53,17 @@ class _SmallSets(SetList):
 
 
 def learn_sets(
-    contexts: Sequence[Array], shape: Sequence[int], classes: Array, default: int = 0
+    contexts: Sequence[Array],
+    shape: Sequence[int],
+    classes: Array,
+    default: int = 0,
+    threshold: float = 0.0005,
 ) -> tuple[Array, Shorts]:
     """A `candidate_table` in which an unseen value of the first column gets the `default` class."""
     unseen = np.setdiff1d(np.arange(shape[0]), contexts[0])
     padding = [0 * unseen + default, unseen, *[0 * unseen] * (len(shape) - 1)]
     classes, *contexts = map(np.append, (classes, *contexts), padding)
-    return candidate_table(contexts, shape, classes, _THRESHOLD, _SmallSets())
+    return candidate_table(contexts, shape, classes, threshold, _SmallSets())
 
 
 def no_sets(shape: Sequence[int]) -> tuple[Array, Shorts]:

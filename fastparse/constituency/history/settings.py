@@ -26,7 +26,7 @@ class HistorySettings(ConstituencySettings):
         range(1, LONGEST_SEARCH + 1),
     )
     beam: int = beam_setting(16)
-    pruning: int = pruning_setting(8)
+    pruning: int = pruning_setting(5)
 
 
 @dataclass(frozen=True)

@@ -31,10 +31,7 @@ TEMPLATES = """
     s0.width, s1.width, s0.traits, s1.traits, s2.traits, b0.next_landmark, b0.traits_ahead,
     b0.shape, l0.shape, b0.runner_up, b1.runner_up,
     s1.label s0.label b0.tag, s2.label s1.label s0.label, s0.label b0.tag b1.tag,
-    s1.frequent o0.frequent
-"""
-# A large treebank does without these, and its model is faster for it.
-SMALL_TEMPLATES = """
+    s1.frequent o0.frequent,
     b3.common, s3.common, k0.common, s2.rule /1024, s2.width,
     s0.shape, s1.shape, b1.shape, f0.shape, b0.suffix3, l0.suffix3, l1.suffix3, b2.runner_up,
     s1.frequent s0.frequent /8192, s0.frequent b0.frequent /8192
@@ -43,7 +40,16 @@ CLUSTERED = "s1.cluster, s0.cluster, b0.cluster, b1.cluster, o0.cluster, l0.clus
 SETTINGS = Hyperparameters(
     rate=0.15, output_rate=0.04, damping=15, word_dropout=3, hidden_dropout=0.1, warm_up=6
 )
-LARGE_SETTINGS = replace(SETTINGS, feature_dropout=0.08, hidden_dropout=0.03)
+# With faster output weights, a third of the hidden units die when global training starts.
+LARGE_SETTINGS = replace(
+    SETTINGS,
+    rate=0.12,
+    output_rate=0.012,
+    feature_dropout=0.05,
+    hidden_dropout=0.03,
+    gold_share=0.35,
+)
+_THRESHOLD = 0.002  # the share of a context's actions from which one is worth scoring
 PASSES, BUDGET = 8, 10e6
 MARGIN = 4.0  # nats
 _START_WORDS = 500_000
@@ -73,8 +79,13 @@ def _system(oracle: Oracle, nodes: TreeNodes) -> ShiftReduce:
     trees = [(2 * seen[f"{s}.label"] + seen[f"{s}.mark"])[~shifts] for s in ("s1", "s0")]
     return ShiftReduce(
         *fixed,
-        *learn_sets([last[shifts], tags], shapes[0], actions[shifts] // 2),
-        *learn_sets([last[~shifts], *trees], shapes[1], actions[~shifts] - 2 * len(shifted)),
+        *learn_sets([last[shifts], tags], shapes[0], actions[shifts] // 2, threshold=_THRESHOLD),
+        *learn_sets(
+            [last[~shifts], *trees],
+            shapes[1],
+            actions[~shifts] - 2 * len(shifted),
+            threshold=_THRESHOLD,
+        ),
     )
 
 
@@ -87,11 +98,9 @@ def _action_parts(system: ShiftReduce) -> list[list[Hashable]]:
     return parts
 
 
-def _templates(lookahead: int, clustered: bool, large: bool) -> str:
+def _templates(lookahead: int, clustered: bool) -> str:
     beyond = "|".join(["landmark|ahead", *(f"b{k}" for k in range(lookahead, stack.LOOKAHEAD))])
-    templates = read_templates(
-        f"{TEMPLATES}, {SMALL_TEMPLATES * (not large)}, {CLUSTERED * clustered}"
-    )
+    templates = read_templates(f"{TEMPLATES}, {CLUSTERED * clustered}")
     unlimited = lookahead == stack.LOOKAHEAD
     return ",".join(t for t in templates if unlimited or not re.search(beyond, t))
 
@@ -124,7 +133,7 @@ def train_shift_reduce(
     parts = _action_parts(system)
     rows = oracle.room(system=system) / settings.width - 2 * len(parts) - 100
     large = len(treebank.form) >= LARGE
-    text = _templates(settings.lookahead, bool(data.corpus.paths), large)
+    text = _templates(settings.lookahead, bool(data.corpus.paths))
     trainer = Trainer(
         oracle.features(system, text, marks=2, most_rows=rows),
         parts,
