@@ -30,6 +30,7 @@ from fastparse.formats.flat_writer import FlatWriter
 from fastparse.formats.jsonl_writer import JsonlWriter
 from fastparse.formats.rows import Page, Rows
 from fastparse.formats.sources import Source, check_fields, columns_for, read, rereadable
+from fastparse.formats.stretches import lengthened
 
 MAX_MESSAGES = 100
 
@@ -40,6 +41,8 @@ class ChunkParser(Protocol):
     """What streaming needs of a parser."""
 
     def tokenize(self, chunk: Chunk) -> Batch: ...
+
+    def is_quick(self) -> bool: ...
 
     def parse_chunk(
         self, chunk: Chunk, number: Numberer | None = None, keep_tags: bool = False
@@ -197,7 +200,7 @@ def convert_chunks(
             batch = parse(chunk)
         return batch, writer.encode(batch, _rows(batch))
 
-    tally = Tally()
+    tally, stream = Tally(), lengthened(stream, threads) if parser.is_quick() else stream
     with _writer(out, options, columns, threads) as writer:
         for batch, encoded in numbered_map(work, stream, threads):
             writer.write(encoded, _rows(batch), batch.chunk.closed)
