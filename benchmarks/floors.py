@@ -26,7 +26,7 @@ FLOORS = {
     "mst order=2 grandchildren=yes": 80.9,
     "sscm": 80.3,
     "pcfg": 76.2,
-    "pcfg annotations=none tags=all": 71.1,
+    "pcfg annotations=none tags=all pruning=0": 71.1,
     "collins96": 76.7,
     "collins": 80.7,
     "collins model=1": 80.3,

@@ -24,7 +24,7 @@ VARIANTS = [
     "transition beam=8",
     "mst order=2",
     "mst order=2 grandchildren=yes",
-    "pcfg annotations=none tags=all",
+    "pcfg annotations=none tags=all pruning=0",
     "collins model=1",
     "shift-reduce beam=1",
 ]
