@@ -14,11 +14,12 @@ from fastparse.kernels.core.arrays import Array, Ints, Keys, Matrix
 from fastparse.kernels.core.hashing import VALUE_MASK, find, mix
 from fastparse.kernels.core.jit import inner, kernel
 from fastparse.kernels.core.memory import prefetch, scratch
-from fastparse.kernels.core.simd import convert, load, total
+from fastparse.kernels.core.simd import convert, count_below, load, minimum, total
 from fastparse.kernels.learning.tables import FloatMatrix, FloatVector
 
 WIDTH = 32  # fields in an event
 MAX_LEVELS = 16  # in a factor
+_PROBES = 8
 LEVEL_KEYS = 2 * MAX_LEVELS
 WORD_FIELD, TAG_FIELD = 30, 31  # the word that an event generates, and its tag
 # How a level joins the one before: it refines it, it adds its counts to the next, or it starts a
@@ -77,8 +78,21 @@ def fetch_levels(counts: Counts, factor: int, event: Array, keys: Array) -> None
     for level in range(np.uint32(first), np.uint32(end)):
         context, at = _context(counts.hashes, level, event), np.uint32(2 * (level - first))
         keys[at], keys[at + 1] = mix(0, context), mix(0, context | outcome)
-        prefetch(counts.table, keys[at] & mask)
-        prefetch(counts.table, keys[at + 1] & mask)
+        for key in (keys[at], keys[at + 1]):
+            prefetch(counts.table, key & mask)
+            prefetch(counts.table, key + np.uint64(_PROBES - 1) & mask)
+
+
+@inner
+def _find(table: Keys, key: Any) -> Any:
+    """Like `find`, but the first few slots take no branches, which would be mispredicted."""
+    slot = key & np.uint64(len(table) - 1)
+    if slot + np.uint64(_PROBES) <= np.uint64(len(table)):
+        entries = load(table, slot, _PROBES)
+        others = count_below(minimum(entries ^ key, entries) ^ ~np.uint64(0), ~VALUE_MASK)
+        if others < _PROBES:
+            return np.int64(table[slot + np.uint64(others)] & VALUE_MASK) - 1
+    return find(table, key)
 
 
 @inner
@@ -96,10 +110,10 @@ def log_estimate(counts: Counts, factor: int, event: Array, keys: Array, ratios:
         if not seen:  # then nor is any refinement
             continue
         at = np.uint32(2 * (level - first))
-        row = np.uint64(find(counts.table, keys[at]))
+        row = np.uint64(_find(counts.table, keys[at]))
         if row < np.uint64(len(counts.tallies)):
             contexts, kinds = contexts + counts.tallies[row, 0], kinds + counts.tallies[row, 1]
-            outcomes += max(find(counts.table, keys[at + 1]), 0)
+            outcomes += max(_find(counts.table, keys[at + 1]), 0)
         if counts.joins[level] != POOLS:
             seen, mass = contexts > 0, counts.masses[level, 0] + counts.masses[level, 1] * kinds
             p = (outcomes + mass * p) / (contexts + mass) if seen else p
