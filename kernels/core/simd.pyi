@@ -37,7 +37,7 @@ def total(vector: Vector) -> Any:
 def reinterpret(vector: Vector, dtype: Any) -> Vector:
     """The same bits, as lanes of another type."""
 
-def count_below(vector: Vector, bound: int) -> int:
+def count_below(vector: Vector, bound: Any) -> int:
     """How many leading lanes of an unsigned vector are below `bound`."""
 
 def multiply_pairs(a: Vector, b: Vector) -> Vector:

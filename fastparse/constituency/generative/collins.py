@@ -8,6 +8,7 @@ from fastparse.constituency.generative.lexicalised import (
     LexicalisedModel,
     LexicalisedSettings,
     MarkovParser,
+    beam_setting,
 )
 from fastparse.constituency.symbols import BASE, COMPLEMENT, GAPPED
 from fastparse.constituency.transforms import original
@@ -55,6 +56,7 @@ _ADJUNCTS = set("ADV VOC BNF DIR EXT LOC MNR TMP CLR PRP".split())
 
 @dataclass(frozen=True)
 class CollinsSettings(LexicalisedSettings):
+    beam: int = beam_setting(8)
     model: int = setting(2, "1, or 2 with complements and subcat frames", (1, 2))
 
 

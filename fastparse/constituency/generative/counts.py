@@ -96,7 +96,7 @@ def _tally(keys: Keys, possible: Keys | None = None) -> _LevelCounts:
     keys, counts = np.unique(keys, return_counts=True)
     if possible is not None:
         contexts, totals = np.unique(_contexts(possible), return_counts=True)
-        # Most pairs of words meet once or twice, unlinked. That says little, and would fill the table.
+        # Most pairs meet once or twice, unlinked. That says little, and would fill the table.
         kept = (totals > 2) | np.isin(contexts, _contexts(keys), kind="sort")
         return _LevelCounts(keys, counts, contexts[kept], totals[kept], np.ones_like(totals[kept]))
     contexts = _contexts(keys)
