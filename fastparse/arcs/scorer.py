@@ -119,6 +119,7 @@ def _hasher(plain: Array, between: Array, labels: Matrix) -> Hasher:
         _aligned(table if BY_LABEL in used else table[:, :BY_LABEL]),
         len(plain),
         len(between),
+        cold=int(np.flatnonzero(plain[:, SHIFT]).max(initial=-1)) // LANES + 1,  # the hashed ones
         wide=BY_GAP in used or BY_LABEL in used,
         alike=BY_LIKENESS in used,
         labels=len(labels) * (BY_LABEL in used),

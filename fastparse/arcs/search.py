@@ -19,8 +19,9 @@ from fastparse.kernels.core.arrays import LANES, Array, Ints
 from fastparse.kernels.learning.hypergraph import Hypergraph, new_builder
 from fastparse.learning.forests import forest_best, forest_marginals
 
+SPARSE = 0  # sizes a group for the best first-order projective trees, which need no full chart
 _GROUP_CELLS = {ARCS: 1 << 17, SIBLINGS: 1 << 20, GRANDCHILDREN: 1 << 19}
-_GROUP_WORDS = 4096
+_GROUP_WORDS, _SPARSE_WORDS = 4096, 1 << 14
 _chart_cells, _mark_arcs = direct(chart_cells), direct(mark_arcs)
 _best_projective = direct(best_projective)
 
@@ -236,7 +237,11 @@ def groups(lengths: Array, chosen: Array, kinds: int) -> Iterator[Array]:
     order, done = chosen[(-lengths[chosen]).argsort(kind="stable")], 0
     while done < len(order):
         size = int(lengths[order[done]]) + 1
-        count = min(_GROUP_CELLS[kinds] // size ** (2 + (kinds > ARCS)), _GROUP_WORDS // size) or 1
+        if kinds == SPARSE:
+            count = _SPARSE_WORDS // size
+        else:
+            cells = size ** (2 + (kinds > ARCS))
+            count = min(_GROUP_CELLS[kinds] // cells, _GROUP_WORDS // size) or 1
         count -= count % 16 * (count > 16)  # whole vectors of sentences
         yield order[done : done + count]
         done += count

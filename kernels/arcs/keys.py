@@ -48,6 +48,7 @@ class Hasher(NamedTuple):
     table: Array  # [vector, row, lane]: what the part itself adds to the keys
     plain: int  # templates
     between: int
+    cold: int  # how many vectors read weights that are worth prefetching
     wide: bool  # whether any template reads more than the arc: the OTHER word or a label
     alike: bool  # whether any counts like words
     labels: int  # how many rows of the table each column of labels has

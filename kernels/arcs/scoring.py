@@ -68,7 +68,7 @@ def _write_features(
         key = part_keys(keys[np.uint64(vector)], table, places, others, wide)
         store(ids, first, features_of(table, key))
         keep_rolled()
-        if len(weights):
+        if len(weights) and vector < hasher.cold:
             for k in range(LANES):
                 prefetch(weights, element(ids, first + k))
         vector += 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastparse.arcs import DEPENDENT, TreeSearch, verify_scorer
 from fastparse.arcs.parts import ARCS, SIBLINGS, Graph, Pruner, pruner_defaults, verify_pruner
+from fastparse.arcs.search import SPARSE
 from fastparse.core.batch import Batch
 from fastparse.core.modelfile import require
 from fastparse.core.strings import ranges
@@ -112,6 +113,8 @@ class MSTModel(TreeModel[GraphSettings]):
     def decode(self, batch: Batch, words: Words, request: Request) -> None:
         kinds = self.arcs.kinds
         sized_as = ARCS if kinds == SIBLINGS else kinds  # pruned siblings take a square's room too
+        if kinds == ARCS and self.arcs.projective and request == Request():
+            sized_as = SPARSE
         _Trees(self, words, request).decode(batch, self.labels, sized_as)
 
     def verify(self, tags: int) -> None:

@@ -36,7 +36,7 @@ CRF = Likelihood(rate=0.08, margin=3.0)
 HYBRID = replace(CRF, rate=0.04)  # the generative models leave less for each feature to learn
 PERCEPTRON, MIRA = Perceptron(margin=100), Mira(margin=1.0)
 VARIANCE, ITERATIONS = 0.1, 50  # of L-BFGS
-MARGINS = {ARCS: 3.7, SIBLINGS: 4.2, GRANDCHILDREN: 4.7}  # of the pruner in nats, after training
+MARGINS = {ARCS: 3.3, SIBLINGS: 4.2, GRANDCHILDREN: 4.7}  # of the pruner in nats, after training
 CROSSING_SHARE = 0.01  # of arcs, from which `auto` chooses non-projective trees
 _HELD_OUT_WORDS = 40_000
 _Learner = OnlineLearner[TreeExamples]
