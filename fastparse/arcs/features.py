@@ -74,7 +74,7 @@ CLUSTER_ARCS = """
     h.upos m.bits6 p.distance, h.bits4 h.upos m.bits4 m.upos p.direction,
     h.cluster|h.bits6 m.upos m.marker p.direction, h.upos m.cluster m.marker p.direction,
     hl.bits4|hr.bits4 h.upos m.upos ml.bits4|mr.bits4 p.direction,
-    h.upos m.upos hl.bits6|hr.bits6|ml.bits6|mr.bits6 p.direction
+    h.upos m.upos mr.bits6 p.direction
 """
 CLUSTER_BETWEEN = "h.bits4 p.between m.bits4 p.direction"
 CLUSTER_TRIPLES = """

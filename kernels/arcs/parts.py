@@ -12,6 +12,7 @@ from fastparse.kernels.core.jit import inner, kernel
 # dependent's outermost one towards the head or away from it; or NOTHING where there is none.
 ARC, SIBLING, INNER, OUTER = range(4)
 DEPENDENT, HEAD, OTHER, OTHER_ARC = range(4)  # the columns of a part
+SOLE = -2  # as the OTHER_ARC of a word's only arc, which is in every tree and so needs no score
 
 
 class Parts(NamedTuple):

@@ -23,7 +23,7 @@ from fastparse.kernels.arcs.nodes import (
     NOTHING,
     Nodes,
 )
-from fastparse.kernels.arcs.parts import put_part
+from fastparse.kernels.arcs.parts import OTHER_ARC, SOLE, put_part
 from fastparse.kernels.arcs.scoring import four_weights
 from fastparse.kernels.core.arrays import Array, Floats, Ints, Keys, Matrix, signed
 from fastparse.kernels.core.jit import inner, kernel
@@ -171,6 +171,7 @@ def prune_arcs(
 ) -> int:
     """The candidates that the sieve keeps. `rows` has a spare row. Returns the number of arcs.
 
+    Unless the sieve is chained, a word's only arc is marked SOLE.
     Each step runs over the arcs of many words, whose numbers of heads then cost no branches.
     """
     words, heads = scratch(np.int32, 0, _ROOM), scratch(np.int32, 0, _ROOM)
@@ -188,4 +189,7 @@ def prune_arcs(
             count = _score(nodes, candidates, sieve, keys, root, arcs, count)
             at = _sift(candidates, sieve, (first, word), arcs, count, (rows, arcs_of, at))
     arcs_of[len(nodes.positions)] = at
+    for node in range(np.uint64(0 if sieve.chained else len(nodes.positions))):
+        own = np.uint32(arcs_of[node])
+        rows[own, OTHER_ARC] = SOLE if arcs_of[node + np.uint64(1)] == own + 1 else -1
     return at

@@ -18,7 +18,7 @@ from fastparse.kernels.arcs.nodes import (
     Nodes,
     element,
 )
-from fastparse.kernels.arcs.parts import DEPENDENT, HEAD
+from fastparse.kernels.arcs.parts import DEPENDENT, HEAD, OTHER_ARC, SOLE
 from fastparse.kernels.core.arrays import LANES, Array, Floats, Matrix, signed
 from fastparse.kernels.core.bits import trailing_zeros
 from fastparse.kernels.core.jit import inner, kernel
@@ -135,7 +135,8 @@ def score_rows(
         while at < _BATCH and count < min(_BATCH, len(rows) - done - waiting):
             part = rows[np.uint64(done + waiting + count)]
             bounds = _enter_sentence(hasher, nodes, keys, bounds, part[DEPENDENT])
-            at = _write_features(hasher, nodes, keys, bounds[0], part, (own, cold), at)
+            if part[OTHER_ARC] != SOLE:
+                at = _write_features(hasher, nodes, keys, bounds[0], part, (own, cold), at)
             store(own, at, splat(np.uint32(0), _QUAD))
             at, count = (at + _QUAD - 1) & -_QUAD, count + 1
             ends[np.uint64(turn), np.uint64(count)] = at >> 2

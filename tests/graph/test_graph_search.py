@@ -288,6 +288,10 @@ def test_pruning_keeps_the_best_arcs(train_set, margin, most, chained):
             good &= (scores[own] > ranked[most]) | (scores[own] == ranked[0])
         good &= good.cumsum() <= most
         assert [*pruned.arcs[kept, HEAD]] == [*heads[good | chained & (heads == word - 1)]]
+        unscored = not chained and good.sum() == 1
+        assert pruned.scores(pruner.scorer)[kept].tolist() == (
+            [0] if unscored else scores[own][np.isin(heads, pruned.arcs[kept, HEAD])].tolist()
+        )
 
 
 def test_only_hopeless_contexts_go_unscored(train_set, monkeypatch):
