@@ -27,7 +27,7 @@ from fastparse.learning.linear import (
     fit_online,
 )
 from fastparse.learning.naive_bayes import NO_NAIVE_BAYES, NaiveBayes, fit_naive_bayes
-from fastparse.learning.trainer import default_passes
+from fastparse.learning.trainer import FEW, default_passes
 from fastparse.words.tagged import TaggedCorpus
 
 PASSES, BUDGET = 5, 20e6
@@ -37,6 +37,7 @@ HYBRID = replace(CRF, rate=0.04)  # the generative models leave less for each fe
 PERCEPTRON, MIRA = Perceptron(margin=100), Mira(margin=1.0)
 VARIANCE, ITERATIONS = 0.1, 50  # of L-BFGS
 MARGINS = {ARCS: 3.3, SIBLINGS: 4.2, GRANDCHILDREN: 4.7}  # of the pruner in nats, after training
+FEW_MARGIN = 4.0  # the least, for a small treebank, whose pruner is right less often
 CROSSING_SHARE = 0.01  # of arcs, from which `auto` chooses non-projective trees
 _HELD_OUT_WORDS = 40_000
 _Learner = OnlineLearner[TreeExamples]
@@ -89,7 +90,8 @@ def train_arcs(
         weights = fit_online(_learner(settings, train_set.projective, bayes.size > 0), size, steps)
     scorer = quantised(scorer, bayes.folded(weights))
     if train_set.projective:  # parsing can prune harder, since it tries again where it must
-        pruner = pruner._replace(margin=MARGINS[kinds], chained=False)
+        least = FEW_MARGIN if len(train_set.treebank.form) < FEW else 0
+        pruner = pruner._replace(margin=max(MARGINS[kinds], least), chained=False)
     return ArcModel(train_set.attributes, pruner, scorer, train_set.projective)
 
 
