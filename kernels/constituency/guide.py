@@ -10,9 +10,9 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastparse.kernels.constituency.bits import lanes_above, lowest_bit
 from fastparse.kernels.constituency.scaled import halves, lay_out, magnitude, power, scale_of
 from fastparse.kernels.core.arrays import Array, signed
+from fastparse.kernels.core.bits import lanes_above, trailing_zeros
 from fastparse.kernels.core.jit import inner, outlined
 from fastparse.kernels.core.memory import keep_rolled, scratch
 from fastparse.kernels.core.simd import (
@@ -158,7 +158,7 @@ def _lower(guide: Guide, chart: GuideChart, slot: int) -> Vector:
     for side in range(2):
         roles = chart.roles[slot, side]
         while roles:
-            role, roles = np.uint64(side * CLASSES + lowest_bit(roles)), roles & (roles - 1)
+            role, roles = np.uint64(side * CLASSES + trailing_zeros(roles)), roles & (roles - 1)
             sums += load(guide.parents, role * CLASSES, CLASSES) * chart.outsides[slot, role]
     return sums
 
@@ -240,7 +240,7 @@ def estimate_outsides(guide: Guide, chart: GuideChart, slot: int, costs: Array) 
             store(costs[side], at, splat(np.uint8(255), COSTS))
         roles = chart.roles[slot, side]
         while roles:
-            kind, roles = lowest_bit(roles), roles & (roles - 1)
+            kind, roles = trailing_zeros(roles), roles & (roles - 1)
             first, cost = (side * CLASSES + kind) * size, own[np.uint64(kind)]
             for at in range(0, size, COSTS):
                 keep_rolled()

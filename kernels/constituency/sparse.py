@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastparse.kernels.constituency.bits import count_bits
 from fastparse.kernels.constituency.guide import (
     COSTS_A_BIT,
     EITHER,
@@ -25,6 +24,7 @@ from fastparse.kernels.constituency.guide import (
 )
 from fastparse.kernels.constituency.scaled import power
 from fastparse.kernels.core.arrays import Array, signed
+from fastparse.kernels.core.bits import count_bits
 from fastparse.kernels.core.jit import inner, outlined
 from fastparse.kernels.core.memory import keep_rolled
 

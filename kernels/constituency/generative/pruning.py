@@ -9,7 +9,6 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastparse.kernels.constituency.bits import lanes_above, lowest_bit
 from fastparse.kernels.constituency.factored import Terms
 from fastparse.kernels.constituency.generative.coarse_inside import (
     InsideChart,
@@ -31,6 +30,7 @@ from fastparse.kernels.constituency.generative.survivors import (
 from fastparse.kernels.constituency.scaled import halves, power
 from fastparse.kernels.constituency.strips import STRIP, unpack
 from fastparse.kernels.core.arrays import Array, Floats, Ints, Matrix
+from fastparse.kernels.core.bits import lanes_above, trailing_zeros
 from fastparse.kernels.core.jit import inner, kernel, outlined
 from fastparse.kernels.core.memory import keep_rolled
 from fastparse.kernels.core.simd import lane, load, splat, store, total
@@ -89,7 +89,7 @@ def _clear(values: Floats, first: int, count: int) -> None:
 def _choose(space: OutsideChart, amounts: Floats, at: int, likely: int, count: int) -> int:
     """Note the `likely` ones of a strip of amounts, after the `count` that have been noted."""
     while likely:
-        row, likely = np.uint64(at + lowest_bit(likely)), likely & (likely - 1)
+        row, likely = np.uint64(at + trailing_zeros(likely)), likely & (likely - 1)
         space.chosen[np.uint64(count)], space.amounts[np.uint64(count)] = row, amounts[row]
         count += 1
     return count
@@ -194,7 +194,7 @@ def _split(
             for at in range(0, count, STRIP):
                 likely = lanes_above(load(shares, at, STRIP), least)
                 while likely:
-                    product, likely = np.uint64(at + lowest_bit(likely)), likely & (likely - 1)
+                    product, likely = np.uint64(at + trailing_zeros(likely)), likely & (likely - 1)
                     add_join(out, split, closure.rows[product], shares[product])
     return slots
 
@@ -214,7 +214,7 @@ def _list_states(closure: Closure, space: OutsideChart, least: float, out: Survi
     for at in range(0, len(insides), COLUMNS):
         likely = lanes_above(load(outsides, at, COLUMNS) * load(insides, at, COLUMNS), least)
         while likely:
-            k, likely = np.uint64(at + lowest_bit(likely)), likely & (likely - 1)
+            k, likely = np.uint64(at + trailing_zeros(likely)), likely & (likely - 1)
             add_state(out, closure.states[k], outsides[k], outsides[k] * insides[k])
 
 
