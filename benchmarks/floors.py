@@ -19,12 +19,13 @@ from fastparse.core.parallel import usable_cores
 # LAS on EWT from raw text, or F1 on CRAFT from its tokens. Each is half a point below the
 # measured score, to leave room for another seed or CPU.
 FLOORS = {
-    "transition": 80.7,
-    "transition beam=8": 81.7,
+    "transition": 81.3,
+    "transition beam=8": 81.9,
     "mst": 79.0,
     "mst order=2": 79.9,
     "mst order=2 grandchildren=yes": 80.9,
-    "sscm": 80.3,
+    "sscm": 80.2,
+    "biaffine": 83.1,
     "pcfg": 76.2,
     "pcfg annotations=none tags=all pruning=0": 71.1,
     "collins96": 78.6,
@@ -34,14 +35,14 @@ FLOORS = {
     "spatter": 75.9,
     "maxent": 80.1,
     "lr": 72.0,
-    "shift-reduce": 84.6,
+    "shift-reduce": 84.8,
     "shift-reduce beam=1": 81.0,
     "crf": 83.5,
     "spine": 84.5,
     "reranker": 84.9,
     "en-accurate": 88.8,
     "en-brackets": 84.3,
-    "en": 85.3,
+    "en": 86.3,
 }
 
 
