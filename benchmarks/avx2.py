@@ -27,6 +27,8 @@ AVX2 = {
     "NUMBA_CPU_FEATURES": ",".join(f"+{name}" for name in _FEATURES.split()),
 }
 SLOWEST = 2.0
+# These multiply bytes, for which AVX2 needs four instructions to AVX-512 VNNI's one.
+EXCEPTIONS = {"biaffine": 3.0, "en-accurate": 3.0}
 
 
 def job_of(name, shelf):
@@ -93,7 +95,7 @@ def main():
             (fast, expected), (slow, found) = ask(native, name), ask(narrow, name)
             wrong = differences(expected, found)
             rows.append([f"`{name}`", f"{slow / fast:.1f}", str(wrong)])
-            failed |= bool(wrong) or slow > SLOWEST * fast
+            failed |= bool(wrong) or slow > EXCEPTIONS.get(name, SLOWEST) * fast
             print(*rows[-1], file=sys.stderr)
     text = table(["", "time with AVX2, over that with AVX-512", "results that differ"], rows)
     if args.page:

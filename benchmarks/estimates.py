@@ -166,6 +166,12 @@ def _guided(lengths):
     return Work(CLASSES * ((n**3 - n) / 6 + ROLES * n * (n - 1) / 2).sum() / LANES)
 
 
+def _lstm(gates, first_panel, backward, bounds, source, memory):
+    """The products of four gates, with 64 bytes in an operation."""
+    width = memory.states.shape[1]
+    return Work(int(bounds[-1] - bounds[0]) * 4 * width * (source.shape[1] + width) / LINE)
+
+
 def _spines(chart, *_):
     """Each edge of the forest reads its two children."""
     return Work(0, 2 * chart.forest.used[EDGES])
@@ -190,6 +196,8 @@ ESTIMATES = {
     ),
     "labels.label_arcs": lambda model, *rest: _network(model.network, *[len(rest[-1])] * 2),
     "lexicon.describe": lambda _, forms, *rest: Work(0, 2 * len(forms.spans)),
+    "lstm.run_lstm": _lstm,
+    "dense.project": lambda layer, source, out: Work(len(source) * layer.weights.size / LINE),
     "scoring.score_rows": _score_rows,
     "pruning.prune_arcs": _prune_arcs,
     # Each arc joins two spans, and extends its dependent's: a sum and a maximum for each.

@@ -190,7 +190,7 @@ def convert_chunks(
 ) -> Tally:
     """`convert` for chunks that are being read. `columns` is as `columns_for` gives it."""
 
-    def work(chunk: Chunk, number: Numberer) -> tuple[Batch, Any]:
+    def work(chunk: Chunk, number: Numberer) -> tuple[Any, Rows | None, bool, Tally]:
         parse = partial(parser.parse_chunk, number=number, keep_tags=options.keep_tags)
         if options.as_stored:
             parse = partial(conllu.read, trees=True)
@@ -198,14 +198,15 @@ def convert_chunks(
             batch = lines.parse_conllu(chunk, parse, options, strict)
         else:
             batch = parse(chunk)
-        return batch, writer.encode(batch, _rows(batch))
+        # Not the batch itself, which would double the memory of results that wait their turn.
+        return writer.encode(batch, rows := _rows(batch)), rows, batch.chunk.closed, Tally.of(batch)
 
     tally, stream = Tally(), lengthened(stream, threads) if parser.is_quick() else stream
     with _writer(out, options, columns, threads) as writer:
-        for batch, encoded in numbered_map(work, stream, threads):
-            writer.write(encoded, _rows(batch), batch.chunk.closed)
-            tally.add(Tally.of(batch))
-            progress(len(batch.heads))
+        for encoded, rows, closed, counts in numbered_map(work, stream, threads):
+            writer.write(encoded, rows, closed)
+            tally.add(counts)
+            progress(counts.words)
     return tally
 
 

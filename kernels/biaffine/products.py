@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 
 from fastparse.kernels.biaffine.layout import PANEL, QUAD, RUN, TILE
 from fastparse.kernels.core.numba_internals import cgutils, check_bounds
-from fastparse.kernels.core.simd import I32, shuffle
+from fastparse.kernels.core.simd import I32, cpu_features, shuffle
 
 I8, I16, I64 = ir.IntType(8), ir.IntType(16), ir.IntType(64)
 
@@ -71,11 +71,8 @@ INSTRUCTIONS = (  # fastest first
 
 def available(context: Any) -> list[Instructions]:
     """Those that the CPU has, for which a Numba context compiles."""
-    triple, _, listed = context.codegen().magic_tuple()
-    features = {"+", *listed.split(",")}
-    if triple.startswith("arm64-apple"):  # all have it, but LLVM may list nothing
-        features.add("+dotprod")
-    return [choice for choice in INSTRUCTIONS if f"+{choice.needs}" in features]
+    features = {"", *cpu_features(context)}
+    return [choice for choice in INSTRUCTIONS if choice.needs in features]
 
 
 def _as_vector(builder: Any, pointer: Any, index: Any, kind: Any) -> Any:

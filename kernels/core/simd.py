@@ -44,6 +44,15 @@ def is_float(dtype: Any) -> bool:
     return isinstance(dtype, types.Float)
 
 
+def cpu_features(context: Any) -> set[str]:
+    """Those of the CPU for which a Numba context compiles, as LLVM names them."""
+    triple, _, listed = context.codegen().magic_tuple()
+    features = {name[1:] for name in listed.split(",") if name.startswith("+")}
+    if triple.startswith("arm64-apple"):  # all have it, but LLVM may list nothing
+        features.add("dotprod")
+    return features
+
+
 def call_llvm(builder: Any, name: str, result: Any, args: list[Any], **flags: Any) -> Any:
     """Call an LLVM intrinsic that is overloaded on the type of its last argument."""
     last = args[-1].type

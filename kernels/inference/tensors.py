@@ -12,6 +12,7 @@ from fastparse.kernels.core.memory import keep_rolled
 from fastparse.kernels.core.simd import load, maximum, minimum, splat, store
 from fastparse.kernels.inference.lanes import LANES, greatest, load_some, repeat, store_some
 from fastparse.kernels.inference.semirings import LOWEST_TOTAL, Pair, exp, peak
+from fastparse.kernels.inference.tiles import has_wide_registers
 
 _WIDE = 4 * LANES
 
@@ -51,7 +52,7 @@ def _add_product(sums: Pair, factor: float, values: Pair) -> Pair:
 
 @inner
 def _multiply_block(a: Array, b: Array, out: Array, top: int, left: int) -> None:
-    """Six rows by two vectors of `a @ b`. Rows past the end repeat the last."""
+    """Six rows by two vectors of `a @ b`, or by one. Rows past the end repeat the last."""
     (height, width), zero = out.shape, (repeat(out, 0.0), repeat(out, 0.0))
     end, step = height - 1, b.strides[0] // b.itemsize
     rows = (
@@ -80,12 +81,13 @@ def _multiply_block(a: Array, b: Array, out: Array, top: int, left: int) -> None
         at += step
     for index in range(6):
         store_some(out, rows[index] * width + left, count, sums[index][0])
-        store_some(out, rows[index] * width + left + LANES, count - LANES, sums[index][1])
+        if has_wide_registers():  # otherwise the second sums are compiled away
+            store_some(out, rows[index] * width + left + LANES, count - LANES, sums[index][1])
 
 
 @inner
 def multiply(a: Array, b: Array, out: Array) -> None:
-    for left in range(0, out.shape[1], 2 * LANES):
+    for left in range(0, out.shape[1], 2 * LANES if has_wide_registers() else LANES):
         for top in range(0, out.shape[0], 6):
             _multiply_block(a, b, out, top, left)
 

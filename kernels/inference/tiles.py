@@ -7,7 +7,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from fastparse.kernels.core.numba_internals import cgutils
-from fastparse.kernels.core.simd import I32, Vector, address, call_llvm, shuffle
+from fastparse.kernels.core.simd import I32, Vector, address, call_llvm, cpu_features, shuffle
 from fastparse.kernels.inference.lanes import LANES
 
 _FLUSH_TO_ZERO = 1 << 15  # in x86's MXCSR
@@ -67,6 +67,14 @@ def add_scaled(typing: Any, sums: Any, tile: Any, factor: Any) -> Any:
         return parts[0]
 
     return sums(sums, tile, factor), generate
+
+
+@intrinsic
+def has_wide_registers(typing: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.get_constant(types.boolean, "avx512f" in cpu_features(context))
+
+    return types.boolean(), generate
 
 
 def _control(builder: Any, name: str, word: Any) -> None:

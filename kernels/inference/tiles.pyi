@@ -18,6 +18,9 @@ def fold(tile: Vector) -> Vector:
 def add_scaled(sums: Vector, tile: Vector, factor: Vector) -> Vector:
     """`sums + tile * factor`, where each vector of LANES in the tile has the same factor."""
 
+def has_wide_registers() -> bool:
+    """Whether a register holds LANES floats. It is a constant, so a branch on it costs nothing."""
+
 def flush_subnormals() -> int:
     """Round subnormal results to zero on x86, where they can be very slow. Returns the old mode."""
 
