@@ -120,6 +120,14 @@ def test_runs_from_a_clone_without_symlinks(command, tmp_path):
     assert b"\troot\t" in parsed
 
 
+def test_a_clone_does_not_hide_the_kernels_package_that_transformers_needs(tmp_path):
+    (installed := tmp_path / "kernels/__init__.py").parent.mkdir()
+    installed.write_text("print('theirs')")
+    environment, clone = os.environ | {"PYTHONPATH": str(tmp_path)}, Path(__file__).parents[1]
+    python = [sys.executable, "-c", "import kernels, fastparse.kernels"]
+    assert subprocess.check_output(python, env=environment, cwd=clone, text=True) == "theirs\n"
+
+
 def test_prints_utf8_whatever_the_code_page(command, toy_files, run, tmp_path):
     model = tmp_path / "model.fpm"
     run("train", "transition", toy_files[1], "-o", model, "--set", "licence=東京")

@@ -1,1 +1,0 @@
-"""All jitted code. Kernels trust their arguments; the front end validates them."""
