@@ -18,7 +18,7 @@ pytestmark = pytest.mark.quick
 # Settings under which training calls kernels of its own.
 SETTINGS = [
     "transition beam=4 held_out=20",
-    "mst learner=perceptron",
+    "mst learner=perceptron decoder=projective",
     "mst learner=lbfgs epochs=5",
     "mst order=2 decoder=nonprojective",
     "pcfg pruning=0",

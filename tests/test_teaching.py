@@ -113,7 +113,8 @@ def test_the_student_learns_from_valid_silver_data(work, data, toy_files, violat
 def test_another_student_reuses_the_work(kind, work, data, encoder, tmp_path, run, monkeypatch):
     monkeypatch.delattr(steps, "fit")
     monkeypatch.delattr(steps, "Labeller")
-    assert run(*arguments(data, encoder, work, tmp_path / "m.fpm", "--kind", kind))[0] == 0
+    options = "--kind", kind, "--set", "epochs=4"
+    assert run(*arguments(data, encoder, work, tmp_path / "m.fpm", *options))[0] == 0
     student = fastparse.load(tmp_path / "m.fpm")
     assert student.kind == kind
     assert "0000.mrg" in [source["file"] for source in student.info["data"]]

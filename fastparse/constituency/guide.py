@@ -30,19 +30,16 @@ _TINY = 1e-30
 _FLOOR = 1e-9  # of the guide's probabilities, which keeps its charts within the range of floats
 _RULES_SORTED = 5000  # the others then join the nearest class
 _NEW_A_ROUND, _SPARE_ROUNDS = 8, 5
-_LOOSE, _TIGHT = (
-    1e-2,
-    1e-3,
-)  # smoothing, while classes are founded and while they are merged
+_LOOSE, _TIGHT = 1e-2, 1e-3  # smoothing, while classes are founded and while they are merged
 
 
 def _shares(counts: Array) -> Array:
-    return counts / np.maximum(counts.sum(1, keepdims=True), _TINY)  # type: ignore[no-any-return]
+    return np.asarray(counts / np.maximum(counts.sum(1, keepdims=True), _TINY))
 
 
 def _entropies(counts: Array) -> Array:
     """Of each row, times its total."""
-    return -(counts * np.log(_shares(counts) + _TINY)).sum(1)  # type: ignore[no-any-return]
+    return np.asarray(-(counts * np.log(_shares(counts) + _TINY)).sum(1))
 
 
 class _Flows(Runs):
@@ -151,7 +148,7 @@ def _sort_rules(flows: _Flows) -> Array:
         used, classes = np.unique(classes, return_inverse=True)
         projection = _Projection(flows, chosen, classes, size := len(used))
         if size <= CLASSES:
-            return projection.divergences(flows.columns, _TIGHT).argmin(1)  # type: ignore[no-any-return]
+            return np.asarray(projection.divergences(flows.columns, _TIGHT).argmin(1))
         classes = projection.merged(max((size - CLASSES) // 3, 1))[classes]
         classes = _Projection(flows, chosen, classes, size).divergences(columns, _TIGHT).argmin(1)
 
