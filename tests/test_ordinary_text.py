@@ -66,6 +66,15 @@ def test_other_models_have_the_same_knowledge(name):
     ]
 
 
+@pytest.mark.parametrize("name", ["en", "en-accurate", "en-brackets"])
+def test_no_sentence_ends_beside_an_amount(name):
+    parser = fastparse.load(name)
+    for frame in ("Haven't you paid the {} yet?", "It costs {} now, which is too much."):
+        for amount in ("£12.50", "€3.99", "$5", "£40", "$0.75", "\u22121.28", "1.7\u00d710"):
+            wanted = ["The bell is old.", frame.format(amount), "Write to us."]
+            assert sentences(parser, " ".join(wanted)) == wanted
+
+
 @pytest.mark.parametrize("width", [24, 40, 55, 72, 80, 100, 132])
 @pytest.mark.parametrize("ending", ["\n", "\r\n", " \n  "])
 def test_wrapping_changes_no_sentence(width, ending, en):

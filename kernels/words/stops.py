@@ -10,6 +10,7 @@ from fastparse.kernels.words.characters import (
     PARAGRAPH_GAP,
     PUNCTUATION,
     SPACE,
+    SYMBOL,
     UPPER,
     decode,
 )
@@ -47,6 +48,8 @@ TITLE, INITIAL, PLAIN, BEFORE_NUMBER = range(4)
 _OPENING = kind_set("([\"'")
 _QUOTES, _EXCLAIMING = kind_set("\"'"), kind_set("!?")
 _CLOSING = kind_set(")]}*`_")
+_BEFORE_FOOTNOTE = LETTERS | _CLOSING | _QUOTES | kind_set(".!?%", PUNCTUATION)
+_BEFORE_AMOUNT = kind_set("$", SYMBOL)
 _AFTER_FINAL_SIGN = 6  # pieces, such as quotes, footnote marks and emoji
 _COLON, _COMMA = ord(":"), ord(",")
 _SELDOM_ENDS = 2  # the highest such habit: under 3% of the time
@@ -181,13 +184,20 @@ def settle_list_break(passage: Passage, i: int, labels: Ints) -> None:
         labels[i] = STOP
 
 
+@inner
+def _in_number(passage: Passage, i: int) -> Any:
+    """Whether a sign belongs to a number, as in "£12.50", and not to a word with a footnote."""
+    return kind_after(passage, i) == DIGIT and not _BEFORE_FOOTNOTE[kind_before(passage, i)]
+
+
 @outlined
 def _after_final_sign(passage: Passage, i: int) -> bool:
     """Whether piece `i` is a sign that ends sentences, or is just after one, as a quote may be."""
     for k in range(i, max(i - _AFTER_FINAL_SIGN, 0) - 1, -1):
         kind, code = kind_of(passage, k), decode(passage.text, passage.spans[k, 0])[0]
         if FINAL_SIGNS[kind] or (kind == PUNCTUATION and not 0x2010 <= code <= 0x2015):  # no dash
-            return True
+            if k == i or not _in_number(passage, k):
+                return True
         if LETTERS[kind] or (k and passage.gaps[k - 1] >= PARAGRAPH_GAP):
             break
     return False
@@ -216,7 +226,8 @@ def _is_stray(passage: Passage, i: int, in_item: bool) -> Any:
         return not final or _CLOSING[following]
     if kind == FULL_STOP:
         return _in_spaced_ellipsis(passage, i)
-    unlikely = following == LOWER or (in_item and marker_end(passage, i + 1) < 0)
+    amount = kind == LOWER and _BEFORE_AMOUNT[following] and _in_number(passage, i + 1)
+    unlikely = following == LOWER or amount or (in_item and marker_end(passage, i + 1) < 0)
     return unlikely and not _after_final_sign(passage, i)
 
 
